@@ -1,0 +1,1 @@
+"""Datasets: recipes, the plan of examples, generation, storage and distribution."""

@@ -1,0 +1,70 @@
+"""From planned rows to their signals: the bridge between a recipe and the optics."""
+
+import numpy as np
+
+from osnrbench.data import plan
+from osnrbench.data.layout import SYMBOL_STEP, layout
+from osnrbench.data.recipe import Constellations, Recipe, make_link
+from osnrbench.features.images import Constellation
+from osnrbench.optics import coherent
+from osnrbench.optics.draws import Streams
+from osnrbench.optics.monitor import full_scale, observe
+from osnrbench.optics.settings import REFERENCE_GHZ, Link
+
+
+def packing_step(recipe: Recipe) -> float:
+    """The value of one count of the stored signal. For an ADC it is the same in the whole dataset."""
+    if not recipe.sequences:
+        return SYMBOL_STEP
+    monitor, noisiest = recipe.sequences.monitor, min(low for low, _ in recipe.formats.values())
+    links = {link for name in recipe.links for link in recipe.extreme_links(name)}
+    reach = max(full_scale(link, monitor, noisiest) for link in links)
+    return float(np.float32(f"{reach / 2 ** (monitor.adc_bits - 1):.3g}"))  # rounded: equal on every machine
+
+
+def _quantise(signal: np.ndarray, step: float, bits: int) -> np.ndarray:
+    counts = signal.view(np.float32).reshape(*signal.shape, 2) * np.float32(1 / step)
+    return np.rint(counts, out=counts).clip(-(2 ** (bits - 1)), 2 ** (bits - 1) - 1, out=counts)
+
+
+def simulate(recipe: Recipe, split: str, captures: np.ndarray) -> plan.Table:
+    """Every variable of the given captures, with the signal in packed counts."""
+    # Freeing one large block makes glibc keep smaller ones, which saves a third of the time in page faults.
+    np.empty(30 << 20, np.uint8)
+    rows = plan.table(recipe, split, captures)
+    count, per, step = len(rows["id"]), recipe.rows_per_capture, packing_step(recipe)
+    for name, variable in layout(recipe).items():
+        if name not in rows:
+            rows[name] = np.empty((count, *variable.shape), variable.dtype)
+    settings = recipe.link_variables
+    for first, key in zip(range(0, count, per), plan.stream_keys(recipe, split, captures), strict=True):
+        link, format = make_link({name: rows[name][first] for name in settings}), str(rows["format"][first])
+        own = {name: column[first : first + per] for name, column in rows.items()}
+        if recipe.constellations:
+            _constellations(recipe.constellations, link, format, Streams(key), own)
+        elif recipe.sequences:
+            monitor = recipe.sequences.monitor
+            samples = own["samples"].reshape(per, len(monitor.offset_ghz), monitor.window, 2)
+            for tuning, offset in enumerate(monitor.offset_ghz):
+                analogue = observe(link, monitor, offset, format, own["osnr_db"][0], Streams(f"{key}/{tuning}"))
+                samples[:, tuning] = _quantise(analogue, step, monitor.adc_bits)
+    return rows
+
+
+def _constellations(capture: Constellations, link: Link, format: str, streams: Streams, rows: plan.Table) -> None:
+    arrival = coherent.propagate(link, format, capture.symbols, streams)
+    for row, osnr_db in enumerate(rows["osnr_db"].tolist()):
+        try:
+            symbols, rows["snr_db"][row] = coherent.receive(
+                arrival, link, osnr_db, capture.symbols, capture.cma_taps, streams.under(f"loading{row}")
+            )
+        except coherent.LockError as failure:
+            raise coherent.LockError(f"{format} at {osnr_db:.1f} dB ({streams.key}): {failure}") from None
+        rows["symbols"][row] = counts = _quantise(symbols, SYMBOL_STEP, 16)
+        if "gsnr_db" in rows:
+            nonlinear = REFERENCE_GHZ / link.baud_gbd / arrival.nonlinear_snr
+            rows["gsnr_db"][row] = -10 * np.log10(10 ** (-osnr_db / 10) + nonlinear)
+        if capture.image_sizes:
+            stored = (counts[: capture.image_symbols] * np.float32(SYMBOL_STEP)).view(np.complex64)[:, 0]
+            for name, image in Constellation(stored).images(capture.image_sizes).items():
+                rows[name][row] = image

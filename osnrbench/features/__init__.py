@@ -1,0 +1,1 @@
+"""Model inputs made from stored signals: symbols in, arrays out."""

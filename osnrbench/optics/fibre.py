@@ -1,0 +1,50 @@
+"""Linear fibre: chromatic dispersion, differential group delay and polarisation-dependent loss."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from osnrbench.optics.draws import kernel, phasor, rotation
+from osnrbench.optics.fourier import frequencies
+from osnrbench.optics.settings import Link
+
+NM_PER_GHZ = 1550.0**2 / 299_792_458  # λ²/c at 1550 nm
+
+
+def spread_ns(dispersion_ps_nm: float, bandwidth_ghz: float) -> float:
+    """The delay between the two ends of a band."""
+    return abs(dispersion_ps_nm) * 1e-3 * NM_PER_GHZ * bandwidth_ghz
+
+
+def dispersion_turns(f_ghz: np.ndarray, dispersion_ps_nm: float) -> np.ndarray:
+    """The phase, in turns, of H(f) = exp(−jπ·D·L·λ²f²/c), in the sign convention of Agrawal's NLSE."""
+    return f_ghz**2 * (-0.5e-3 * dispersion_ps_nm * NM_PER_GHZ)
+
+
+@lru_cache(maxsize=4)
+def dispersion(n: int, rate_ghz: float, dispersion_ps_nm: float, centre_ghz: float = 0.0) -> np.ndarray:
+    """H(f − centre) on `n` bins. The array is shared: do not write to it."""
+    return phasor(dispersion_turns(frequencies(n, rate_ghz) - centre_ghz, dispersion_ps_nm))
+
+
+@lru_cache(maxsize=4)
+def delay(n: int, rate_ghz: float, delay_ps: float) -> np.ndarray:
+    """exp(−j2πfτ) on `n` bins. The array is shared: do not write to it."""
+    return phasor(frequencies(n, rate_ghz) * (-1e-3 * delay_ps))
+
+
+@kernel
+def _jones(x: np.ndarray, y: np.ndarray, before: np.ndarray, late: np.ndarray, after: np.ndarray) -> None:
+    a, b, c, d = before[0, 0], before[0, 1], before[1, 0], before[1, 1]
+    e, f, g, h = after[0, 0], after[0, 1], after[1, 0], after[1, 1]
+    for k in range(x.size):
+        slow, fast = (a * x[k] + b * y[k]) * late[k], (c * x[k] + d * y[k]) * late[k].conjugate()
+        x[k], y[k] = e * slow + f * fast, g * slow + h * fast
+
+
+def birefringence(spectrum: np.ndarray, link: Link, bits: np.random.BitGenerator) -> None:
+    """Apply R₃·diag(1, 10^(−PDL/20))·R₂·diag(e^(−jπfτ), e^(jπfτ))·R₁ in place, with random rotations R."""
+    first, second, third = rotation(bits), rotation(bits), rotation(bits)
+    loss = np.diag([1, 10 ** (-link.pdl_db / 20)]).astype(np.complex64)
+    late = delay(spectrum.shape[1], 2 * link.baud_gbd, link.dgd_ps / 2)
+    _jones(spectrum[0], spectrum[1], first, late, third @ loss @ second)

@@ -1,0 +1,59 @@
+"""The frozen settings of one link. Every impairment is off by default."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+FORMATS = ("QPSK", "8QAM", "16QAM", "32QAM", "64QAM", "128QAM")
+REFERENCE_GHZ = 12.5  # the bandwidth in which OSNR counts noise
+
+
+def _setting(default: float, low: float, high: float, units: str, coherent_only: bool = False) -> Any:
+    metadata = {"low": low, "high": high, "units": units, "coherent_only": coherent_only}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Link:
+    """One transmitter, line and receiver front end. `docs/datasets.md` describes each setting."""
+
+    baud_gbd: float = _setting(28.0, 1, 300, "GBd")
+    roll_off: float = _setting(0.2, 0.01, 0.9, "1")
+    shaping: float = _setting(0.0, 0, 2, "1")
+    linewidth_khz: float = _setting(0.0, 0, 5000, "kHz")
+    distance_km: float = _setting(0.0, 0, 20_000, "km")
+    dispersion_ps_nm_km: float = _setting(16.0, -30, 30, "ps/nm/km")
+    pmd_ps_sqrt_km: float = _setting(0.0, 0, 10, "ps/km^0.5", coherent_only=True)
+    pdl_db: float = _setting(0.0, 0, 10, "dB", coherent_only=True)
+    wss_count: int = _setting(0, 0, 50, "1")
+    wss_width_baud: float = _setting(1.5, 0.8, 10, "symbol rates")
+    neighbour_pairs: int = _setting(0, 0, 5, "1")
+    spacing_baud: float = _setting(1.5, 1, 10, "symbol rates")
+    span_km: float = _setting(0.0, 0, 300, "km", coherent_only=True)
+    launch_dbm: float = _setting(0.0, -20, 15, "dBm", coherent_only=True)
+    frequency_offset_mhz: float = _setting(0.0, -3000, 3000, "MHz")
+    hybrid_error_deg: float = _setting(0.0, -30, 30, "degree", coherent_only=True)
+    iq_imbalance_db: float = _setting(0.0, -6, 6, "dB", coherent_only=True)
+    iq_skew_ps: float = _setting(0.0, -20, 20, "ps", coherent_only=True)
+    transceiver_snr_db: float = _setting(math.inf, 5, 100, "dB", coherent_only=True)
+    gain_db: float = _setting(0.0, -30, 30, "dB")
+
+    @property
+    def dispersion_ps_nm(self) -> float:
+        return self.distance_km * self.dispersion_ps_nm_km
+
+    @property
+    def dgd_ps(self) -> float:
+        return self.pmd_ps_sqrt_km * math.sqrt(self.distance_km)
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """Paper 1's single-polarisation, low-bandwidth coherent receiver."""
+
+    offset_ghz: tuple[float, ...]  # where the oscillator sits, from the channel's centre: one per tuning
+    bandwidth_ghz: float
+    adc_gsps: float
+    adc_bits: int
+    window: int  # samples per example
+    windows: int  # disjoint windows per capture

@@ -1,0 +1,30 @@
+"""Pulse shaping and the transmitter's laser."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from osnrbench.optics.draws import laser
+from osnrbench.optics.fourier import frequencies, spectrum_of, waveform_of
+from osnrbench.optics.settings import Link
+
+
+def root_raised_cosine(f_baud: np.ndarray, roll_off: float) -> np.ndarray:
+    """The pulse's amplitude response, 1 in the passband, at frequencies given in symbol rates."""
+    edge = np.clip((abs(f_baud) - (1 - roll_off) / 2) / roll_off, 0, 1)
+    return np.sin(np.float32(np.pi / 2) * (1 - edge).astype(np.float32))
+
+
+@lru_cache(maxsize=4)
+def pulse(n: int, roll_off: float) -> np.ndarray:
+    """`root_raised_cosine` on `n` bins at two samples per symbol."""
+    return root_raised_cosine(frequencies(n, 2.0), roll_off).astype(np.complex64)
+
+
+def transmit(symbols: np.ndarray, link: Link, bits: np.random.BitGenerator) -> np.ndarray:
+    """The optical spectrum, (polarisations, 2n), of (polarisations, n) symbols. Power is kept."""
+    rows, n = symbols.shape
+    shaped = spectrum_of(symbols)[:, None] * pulse(2 * n, link.roll_off).reshape(2, n)
+    field = waveform_of(shaped.reshape(rows, 2 * n))
+    field *= laser(bits, 2 * n, 2 * link.baud_gbd, link.linewidth_khz)
+    return spectrum_of(field)
