@@ -25,15 +25,18 @@ def points(format: str) -> np.ndarray:
     return (grid / np.sqrt(np.mean(abs(grid) ** 2))).astype(np.complex64)
 
 
-def draw_symbols(bits: np.random.BitGenerator, format: str, n: int, shaping: float = 0.0) -> np.ndarray:
-    """Independent symbols of unit mean power, shape (2, n).
+def shaped(format: str, shaping: float) -> tuple[np.ndarray, np.ndarray]:
+    """Points at unit mean power and their Maxwell–Boltzmann probabilities, ∝ exp(−shaping·|a|²) for a in `points`."""
+    power = abs(points(format)).astype(float) ** 2
+    weights = np.exp(-shaping * power)
+    weights /= weights.sum()
+    return points(format) * np.float32((weights @ power) ** -0.5), weights
 
-    With `shaping` ν, point a of `points(format)` has the Maxwell–Boltzmann probability ∝ exp(−ν|a|²).
-    """
-    alphabet, draws = points(format), words(bits, 2 * n).reshape(2, n)
+
+def draw_symbols(bits: np.random.BitGenerator, format: str, n: int, shaping: float = 0.0) -> np.ndarray:
+    """Independent symbols of unit mean power, shape (2, n)."""
+    draws = words(bits, 2 * n).reshape(2, n)
     if not shaping:
-        return alphabet.take(draws & (len(alphabet) - 1))
-    weights = np.exp(-shaping * abs(alphabet).astype(float) ** 2)
-    counts = np.diff(np.rint(np.cumsum(weights) / weights.sum() * 2**16).astype(int), prepend=0)
-    scale = np.float32(np.average(abs(alphabet) ** 2, weights=counts) ** -0.5)
-    return np.repeat(alphabet * scale, counts).take(draws)
+        return points(format).take(draws & (len(points(format)) - 1))
+    alphabet, weights = shaped(format, shaping)
+    return np.repeat(alphabet, np.diff(np.rint(np.cumsum(weights) * 2**16).astype(int), prepend=0)).take(draws)

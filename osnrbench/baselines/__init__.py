@@ -1,0 +1,1 @@
+"""The baselines: estimators, training, compression and saved models."""

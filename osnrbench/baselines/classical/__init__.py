@@ -1,0 +1,1 @@
+"""Estimators without trained weights. Each module has `calibrate` and `Model`, and needs no PyTorch."""

@@ -1,0 +1,1 @@
+"""One evaluator for every model: metrics, intervals, costs and reports."""

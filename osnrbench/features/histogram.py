@@ -1,0 +1,34 @@
+"""Statistics of the amplitudes alone, which need no carrier recovery."""
+
+import numpy as np
+
+from osnrbench.optics.draws import kernel
+
+MAX_AMPLITUDE = 2.0
+
+
+@kernel
+def amplitude_counts(symbols: np.ndarray, bins: int, reach: float) -> np.ndarray:
+    """Counts of |symbol| in equal bins over [0, reach); the last bin also takes everything beyond."""
+    places, scale = np.empty(symbols.size, np.uint32), np.float32(bins / reach)
+    for k in range(symbols.size):
+        amplitude = np.sqrt(symbols[k].real * symbols[k].real + symbols[k].imag * symbols[k].imag)
+        places[k] = np.int32(min(amplitude * scale, np.float32(bins - 1)))
+    counts = np.zeros(bins, np.int32)
+    for place in places:
+        counts[place] += 1
+    return counts
+
+
+def histogram(symbols: np.ndarray, bins: int) -> tuple[np.ndarray, float]:
+    """The share of amplitudes in each bin over [0, 2), and the FLOPs spent."""
+    return amplitude_counts(symbols, bins, MAX_AMPLITUDE) / len(symbols), 6 * len(symbols) + bins
+
+
+def moments(symbols: np.ndarray) -> tuple[np.ndarray, float]:
+    """E|y|⁴, E|y|⁶, E|y|⁸ and E|y|¹⁰ at unit power, and the FLOPs spent."""
+    power = (symbols.real**2 + symbols.imag**2).astype(float)
+    power /= max(power.mean(), 1e-30)
+    square = power * power
+    cube = square * power
+    return np.array([square.sum(), cube.sum(), square @ square, square @ cube]) / len(power), 13 * len(power)
