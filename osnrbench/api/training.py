@@ -1,7 +1,7 @@
 """Training, calibrating and compressing baselines."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from osnrbench.baselines import making, material, recipes, saved
+from osnrbench.baselines.material import Material
 from osnrbench.baselines.recipes import Baseline
 from osnrbench.data import catalogue
 from osnrbench.data.plan import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.places import PARTIAL, write_text
-from osnrbench.progress import say
 from osnrbench.strict import read_json
 
 JOB, CHECKPOINT, LOCK = "job.json", "checkpoint.safetensors", ".osnrbench.lock"
@@ -36,8 +36,18 @@ def original_of(recipe: Baseline) -> tuple[saved.Card, saved.Weights] | None:
     return card, weights
 
 
-def run(name: str, recipe: Baseline, source: Source, where: Where, out: Path) -> Path:
-    """Make a model in `out`. The same job resumes there, or returns at once; anything else there is refused."""
+def run(
+    name: str,
+    recipe: Baseline,
+    source: Source,
+    where: Where,
+    out: Path,
+    gather: Callable[[], tuple[Material, Material]] | None = None,
+) -> Path:
+    """Make a model in `out`. The same job resumes there, or returns at once; anything else there is refused.
+
+    `gather` replaces the recipe's training and validation splits, and `where` then only describes it.
+    """
     material.check_fit(source, recipe)
     original = original_of(recipe)
     job = {
@@ -53,10 +63,9 @@ def run(name: str, recipe: Baseline, source: Source, where: Where, out: Path) ->
     elif out.exists() and (not out.is_dir() or any(p.name != LOCK and p.suffix != PARTIAL for p in out.iterdir())):
         raise OsnrbenchError(f"{out} already holds files; choose a new or empty folder with --out")
     if (out / saved.CARD).exists():
-        say(f"{out} already holds this model")
         return out
 
-    training, validation = material.gather(source, recipe, where)
+    training, validation = gather() if gather else material.gather(source, recipe, where)
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / LOCK, timeout=0):

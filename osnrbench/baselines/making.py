@@ -21,7 +21,7 @@ def _classical(card: Card) -> Any:
 def locate(model: str | Path) -> Path:
     """The folder of a released baseline, or of a model that `train` or `compress` wrote."""
     if isinstance(model, str) and model in recipes.names():
-        if not (recipes.folder_of(model) / saved.CARD).exists():
+        if not recipes.released(model):
             raise OsnrbenchError(f"{model} has no released weights; run `osnrbench train {model}` and give its folder")
         return recipes.folder_of(model)
     path = Path(model).expanduser()

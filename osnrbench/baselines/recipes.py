@@ -1,6 +1,7 @@
 """How each baseline is made: the `recipe.toml` in its folder."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -61,8 +62,13 @@ def folder_of(name: str) -> Path:
     return bundled("baselines") / name
 
 
+@cache
 def names() -> list[str]:
     return sorted(path.parent.name for path in bundled("baselines").glob("*/recipe.toml"))
+
+
+def released(name: str) -> bool:
+    return name in names() and (folder_of(name) / "model.json").exists()
 
 
 def _values(name: str) -> dict[str, Any]:

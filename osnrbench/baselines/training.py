@@ -16,6 +16,7 @@ from osnrbench.baselines.neural import Network, architecture, device
 from osnrbench.baselines.recipes import Training
 from osnrbench.baselines.saved import Card, Scaling
 from osnrbench.errors import OsnrbenchError
+from osnrbench.optics.formats import format_index
 from osnrbench.optics.settings import FORMATS
 from osnrbench.places import replacing
 from osnrbench.progress import bar, say
@@ -72,7 +73,7 @@ class Lessons:
         self.settings, self.count = settings, len(material)
         self.inputs = [torch.from_numpy(material.inputs[name]) for name in (card.recipe.input, *card.recipe.side)]
         self.osnr_db = torch.tensor(material.labels["osnr_db"], dtype=torch.float32)
-        self.format = torch.from_numpy((material.labels["format"][:, None] == np.array(FORMATS)).argmax(1))
+        self.format = torch.from_numpy(format_index(material.labels["format"]))
         self.rotate = settings.rotate and card.recipe.input.startswith("radon")
 
     def batches(self) -> Iterator[torch.Tensor]:

@@ -55,26 +55,33 @@ def _search(table: np.ndarray, radius: np.ndarray, angle: np.ndarray, stiffness:
     return path
 
 
+def _frequency(fourth: np.ndarray, walk: float) -> tuple[float, float]:
+    """A quarter of the frequency of the fourth harmonic's line, in turns per symbol, and the FLOPs."""
+    bins = fft.next_fast_len(len(fourth), real=True)
+    spectrum = abs(fft.fft(fourth, bins)) ** 2
+    width = 1 + int(16 * walk * bins / (2 * np.pi))  # the line's half-width in bins
+    spectrum = np.convolve(np.pad(spectrum, width, "wrap"), np.bartlett(2 * width + 3)[1:-1], "valid")
+    return fft.fftfreq(bins)[spectrum.argmax()] / 4, bins * (5 * np.log2(bins) + 4 * width)
+
+
 def recover(
-    symbols: np.ndarray, alphabet: np.ndarray, snr_db: float, walk: float = PHASE_WALK
+    symbols: np.ndarray, alphabet: np.ndarray, snr_db: float, walk: float = PHASE_WALK, still: bool = False
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The symbols without their frequency offset, the phasors that then put them on `alphabet`, and the FLOPs.
 
     Both are at the alphabet's scale. The offset is the peak of the fourth harmonic, with each symbol
-    weighted by what its ring contributes, and must be below an eighth of the symbol rate.
+    weighted by what its ring contributes, and must be below an eighth of the symbol rate. With `still`
+    it is taken to be zero.
     """
     n = len(symbols)
     table, harmonic = _tables(alphabet.tobytes(), 2 * round(min(snr_db, 27) / 2))
     radius = np.minimum(abs(symbols) * np.float32(RADII / REACH), RADII - 1).astype(np.int32)
     turns = np.arctan2(symbols.imag, symbols.real).astype(float) / (2 * np.pi)
-    bins = fft.next_fast_len(n, real=True)
-    spectrum = abs(fft.fft(harmonic[radius] * phasor(4 * turns), bins)) ** 2
-    width = 1 + int(16 * walk * bins / (2 * np.pi))  # the line's half-width in bins
-    spectrum = np.convolve(np.pad(spectrum, width, "wrap"), np.bartlett(2 * width + 3)[1:-1], "valid")
-    ramp = np.arange(n) * (fft.fftfreq(bins)[spectrum.argmax()] / 4)
+    offset, flops = (0.0, 0.0) if still else _frequency(harmonic[radius] * phasor(4 * turns), walk)
+    ramp = np.arange(n) * offset
 
     angle = np.rint((turns - ramp) * (4 * ANGLES)).astype(np.int64) % ANGLES
     path = _search(table, radius, angle, (np.pi / 2 / ANGLES) ** 2 / (2 * walk * BLOCK))
     phase = np.interp(np.arange(n), (np.arange(len(path)) + 0.5) * BLOCK, path / (4 * ANGLES))
-    flops = n * (45 + 4 * width + ANGLES + 3 * ANGLES * (2 * _JUMP + 1) / BLOCK) + 5 * bins * np.log2(bins)
+    flops += n * (45 + ANGLES + 3 * ANGLES * (2 * _JUMP + 1) / BLOCK)
     return symbols * phasor(-ramp), phasor(phase), flops

@@ -1,6 +1,7 @@
 """A dual-polarisation coherent link, from symbols sent to symbols equalised (paper 2's block diagram)."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,11 +35,32 @@ def _channel(link: Link, format: str, n: int, streams: Streams) -> tuple[np.ndar
     return sent, transmit(sent, link, streams("laser"))
 
 
-def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arrival:
-    """Send enough symbols down the line to keep `symbols` of them clear of the waveform's ends."""
+def _length(link: Link, symbols: int) -> int:
+    """How many symbols to send, so that `symbols` of them stay clear of the periodic waveform's ends."""
     spread = fibre.spread_ns(link.dispersion_ps_nm, link.baud_gbd * (1 + link.roll_off)) * link.baud_gbd
-    n = fast_length(max(symbols, MIN_EQUALISED) + 2 * (int(spread) + 64))
-    rate = 2 * link.baud_gbd
+    return fast_length(max(symbols, MIN_EQUALISED) + 2 * (int(spread) + 64))
+
+
+def _middle(sent: np.ndarray, link: Link, symbols: int) -> tuple[int, np.ndarray]:
+    """Where the equalised symbols begin, and those symbols as sent, turning at the frequency offset."""
+    n = max(symbols, MIN_EQUALISED)
+    first = (sent.shape[1] - n) // 2
+    return first, sent[:, first : first + n] * _ramp(n, link.frequency_offset_mhz * 1e-3 / link.baud_gbd)
+
+
+@lru_cache(maxsize=2)
+def _ramp(n: int, turns_per_symbol: float) -> np.ndarray:
+    return phasor(np.arange(n) * turns_per_symbol)
+
+
+def sent_symbols(link: Link, format: str, symbols: int, streams: Streams) -> np.ndarray:
+    """Both polarisations' symbols, in step with the output of `receive`, without simulating the link."""
+    return _middle(draw_symbols(streams("symbols"), format, _length(link, symbols), link.shaping), link, symbols)[1]
+
+
+def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arrival:
+    """Transmit the channel and its neighbours, and carry them to the receiver."""
+    n, rate = _length(link, symbols), 2 * link.baud_gbd
     sent, spectrum = _channel(link, format, n, streams)
     others = [(shift, _channel(link, format, n, own)[1]) for shift, own in wdm.neighbours(link, n, streams)]
 
@@ -75,16 +97,14 @@ def receive(
     # Centring the compensation on the offset carrier removes only a delay: the clock recovery is ideal.
     electrical *= pulse(bins, link.roll_off) * fibre.dispersion(bins, rate, -link.dispersion_ps_nm, offset_ghz)
 
-    n = max(symbols, MIN_EQUALISED)
-    first = (bins // 2 - n) // 2
-    equaliser = Equaliser(waveform_of(electrical), first, n, taps)
-    sent = arrival.sent[:, first : first + n] * phasor(np.arange(n) * (offset_ghz / link.baud_gbd))
+    first, sent = _middle(arrival.sent, link, symbols)
+    equaliser = Equaliser(waveform_of(electrical), first, sent.shape[1], taps)
     for weights in equaliser.starts():
         output, expected_error = equaliser.converge(weights)
         aligned = reference.align(output, sent)
         snr = reference.snr(output, aligned)
         if _locked(equaliser, output, aligned, snr, expected_error):
-            if symbols < n:
+            if symbols < len(output):
                 output = output[:symbols] / np.sqrt(np.mean(abs(output[:symbols]) ** 2))
                 snr = reference.snr(output, aligned[:symbols])
             return output, 10 * np.log10(snr)

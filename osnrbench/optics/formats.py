@@ -5,6 +5,12 @@ from functools import cache
 import numpy as np
 
 from osnrbench.optics.draws import words
+from osnrbench.optics.settings import FORMATS
+
+
+def format_index(names: np.ndarray) -> np.ndarray:
+    """Each name's place in FORMATS."""
+    return (names[:, None] == np.array(FORMATS)).argmax(1)
 
 
 def _square(side: int, corner: int = 0) -> np.ndarray:
@@ -21,7 +27,7 @@ def points(format: str) -> np.ndarray:
         grid = np.concatenate([_square(2), (1 + np.sqrt(3)) * 1j ** np.arange(4)])
     else:
         shapes = {"QPSK": (2, 0), "16QAM": (4, 0), "32QAM": (6, 1), "64QAM": (8, 0), "128QAM": (12, 2)}
-        grid = _square(*shapes[format])
+        grid = _square(*(shapes | {"256QAM": (16, 0)})[format])  # never sent; `predict` must tell it apart
     return (grid / np.sqrt(np.mean(abs(grid) ** 2))).astype(np.complex64)
 
 

@@ -1,9 +1,8 @@
-"""What only the simulation knows: SNR against the symbols sent, and the closed form it should follow."""
+"""What only the simulation knows: the SNR against the symbols sent."""
 
 import numpy as np
 
 from osnrbench.optics.draws import kernel
-from osnrbench.optics.settings import REFERENCE_GHZ
 
 TRACKER_DECAY = 0.92
 
@@ -43,11 +42,3 @@ def snr(symbols: np.ndarray, reference: np.ndarray) -> float:
     gain = np.vdot(reference, symbols) / energy
     noise = symbols - gain * reference
     return float(abs(gain) ** 2 * energy / np.vdot(noise, noise).real)
-
-
-def closed_form_snr_db(
-    osnr_db: np.ndarray | float, baud_gbd: np.ndarray | float, hybrid_error_deg: np.ndarray | float = 0.0
-) -> np.ndarray:
-    """1/SNR = (baud / 12.5 GHz)/OSNR + tan²(hybrid error / 2): a ceiling that other impairments lower."""
-    hybrid = np.tan(np.radians(hybrid_error_deg) / 2) ** 2
-    return -10 * np.log10(baud_gbd / REFERENCE_GHZ / 10 ** (np.asarray(osnr_db) / 10) + hybrid)

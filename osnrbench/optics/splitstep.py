@@ -18,8 +18,9 @@ from osnrbench.optics.fourier import frequencies, power, reband, spectrum_of, wa
 from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import pulse
 
-MAX_PHASE_RAD = 0.005
+MAX_PHASE_RAD = 0.01
 MAX_STEP_KM = 4.0
+MAX_WALK_OFF_TURNS = 0.38  # per step at the band's edge; longer steps make mixing products that are not there
 _OPERATOR_BYTES = 256 << 20  # spans repeat, so their dispersion operators are kept up to this size
 
 
@@ -107,7 +108,10 @@ def propagate_wdm(
     spans = max(1, math.ceil(link.distance_km / link.span_km))
     span = Span(link.distance_km / spans, link.dispersion_ps_nm_km)
     field = torch.from_numpy(waveform_of(launched * scale)).to("cuda" if torch.cuda.is_available() else "cpu")
-    field = manakov(field, oversampling * link.baud_gbd, span, spans)
+    edge_ghz = np.array(wdm.occupied_baud(link) * link.baud_gbd / 2)
+    walk_off = abs(float(fibre.dispersion_turns(edge_ghz, link.dispersion_ps_nm_km)))
+    max_step_km = min(MAX_STEP_KM, MAX_WALK_OFF_TURNS / max(walk_off, 1e-9))
+    field = manakov(field, oversampling * link.baud_gbd, span, spans, MAX_PHASE_RAD, max_step_km)
     arrived = reband(spectrum_of(field.cpu().numpy()), bins) / scale
 
     matched = pulse(bins, link.roll_off)

@@ -6,6 +6,7 @@ from osnrbench.baselines.saved import Card, Weights
 from osnrbench.data.plan import Table
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Batch, Cost
+from osnrbench.optics.budget import hybrid_noise
 from osnrbench.optics.settings import FORMATS, REFERENCE_GHZ
 
 FLOPS = 12
@@ -14,7 +15,7 @@ FLOPS = 12
 def osnr_db(noise: np.ndarray, constants: np.ndarray, side: Batch) -> np.ndarray:
     """`constants` holds, per example or for all: gain, offset, the OSNR range, and the usual symbol rate."""
     gain, offset, low, high, baud_gbd = constants.T
-    hybrid = np.tan(np.radians(side.get("hybrid_error_deg", 0.0)) / 2) ** 2
+    hybrid = hybrid_noise(side.get("hybrid_error_deg", 0.0))
     ase = np.maximum(gain * np.nan_to_num(noise, nan=1.0) - offset - hybrid, 1e-12)
     return np.clip(10 * np.log10(side.get("baud_gbd", baud_gbd) / REFERENCE_GHZ / ase), low, high)
 

@@ -6,7 +6,7 @@ from osnrbench.baselines.classical import calibration
 from osnrbench.baselines.material import Material
 from osnrbench.baselines.saved import Card, Weights
 from osnrbench.evaluation.estimator import Batch, Estimates
-from osnrbench.optics.formats import points
+from osnrbench.optics.formats import format_index, points
 from osnrbench.optics.settings import FORMATS
 
 GROUPS = 6  # Gaussians per format, each for one part of its OSNR range
@@ -21,7 +21,7 @@ def m2m4_noise(fourth_moment: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:
 def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
     calibration.require(card, "moments")
     moments, labels = training.inputs["moments"].astype(float), training.labels
-    index = (labels["format"][:, None] == np.array(FORMATS)).argmax(1)
+    index = format_index(labels["format"])
     means, whiteners, owners = [], [], []
     for format in np.unique(index):
         rows = np.flatnonzero(index == format)

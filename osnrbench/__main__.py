@@ -1,0 +1,5 @@
+"""`python -m osnrbench`."""
+
+from osnrbench.cli import main
+
+main()

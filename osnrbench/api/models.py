@@ -1,0 +1,53 @@
+"""What a MODEL argument names."""
+
+import sys
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from osnrbench.baselines import making
+from osnrbench.errors import OsnrbenchError
+from osnrbench.evaluation.estimator import Estimator
+from osnrbench.evaluation.outside import FunctionEstimator, ModuleEstimator
+from osnrbench.places import replacing
+
+
+def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimator:
+    """An estimator from a baseline's name, a model folder, an ONNX file, a function or a PyTorch module.
+
+    A function or a module needs `inputs`, the names of its arguments in order, or an attribute of that name.
+    """
+    inputs = inputs or getattr(model, "inputs", ())
+    names = (inputs,) if isinstance(inputs, str) else tuple(inputs)
+    if isinstance(model, str | PathLike):
+        if Path(model).suffix.lower() == ".onnx":
+            from osnrbench.evaluation.onnx_model import OnnxEstimator
+
+            return OnnxEstimator(Path(model).expanduser(), names)
+        if names:
+            raise OsnrbenchError(f"{model} declares its own inputs, so none can be given")
+        return making.estimator(*making.read(model if isinstance(model, str) else Path(model)))
+    if all(hasattr(model, part) for part in ("name", "inputs", "symbols", "predict", "cost")):
+        return model
+    if not callable(model):
+        raise OsnrbenchError(f"a {type(model).__name__} is not a model; pass a function, such as its predict method")
+    if not names:
+        raise OsnrbenchError('say what the model reads, as in inputs="radon_32" or inputs=["symbols", "hybrid_error_deg"]')
+    is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+    return ModuleEstimator(model, names) if is_module else FunctionEstimator(model, names)
+
+
+def export(model: str | PathLike[str], out: str | PathLike[str]) -> Path:
+    """Write a neural baseline, with its preprocessing, as one ONNX file that `evaluate` accepts."""
+    card, weights = making.read(model if isinstance(model, str) else Path(model))
+    if card.recipe.architecture in making.CLASSICAL:
+        raise OsnrbenchError(f"{card.name} is a classical estimator; only neural models export to ONNX")
+    if Path(out).suffix.lower() != ".onnx":
+        raise OsnrbenchError(f"{out} must end in .onnx")
+    from osnrbench.baselines.export import to_onnx
+    from osnrbench.baselines.neural import restore
+
+    with replacing(Path(out)) as temporary:
+        temporary.write_bytes(to_onnx(restore(card, weights)))
+    return Path(out)

@@ -1,0 +1,58 @@
+"""The command line: argument handling and printing, nothing else."""
+
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import osnrbench
+from osnrbench.cli import datasets, leaderboard, models
+from osnrbench.errors import OsnrbenchError
+
+STYLE = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+app = typer.Typer(**STYLE)  # type: ignore[arg-type]
+app.command("list")(datasets.list_all)
+for command in (
+    *(datasets.info, datasets.generate, datasets.verify, datasets.plot, datasets.publish, datasets.download),
+    *(models.evaluate, models.train, models.compress, models.export, models.reproduce, models.predict),
+    leaderboard.submit,
+):
+    app.command()(command)
+board = typer.Typer(help="Check, verify and publish the submissions.", **STYLE)  # type: ignore[arg-type]
+for command in (leaderboard.check, leaderboard.verify, leaderboard.build):
+    board.command()(command)
+app.add_typer(board, name="leaderboard")
+
+
+@app.callback(invoke_without_command=True)
+def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """An open benchmark for optical performance monitoring."""
+    if version or context.invoked_subcommand is None:
+        print(osnrbench.__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def _fail(message: object, status: int = 1) -> NoReturn:
+    text = " ".join(str(message).split())
+    print("error: " + "".join(c if c.isprintable() else "?" for c in text), file=sys.stderr)
+    sys.exit(status)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is as tidy as Ctrl-C
+    try:
+        status = app(prog_name="osnrbench", standalone_mode=False)
+    except (OsnrbenchError, OSError) as failure:
+        _fail(failure)
+    except MemoryError:
+        _fail("out of memory")
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except Exception as failure:
+        if not hasattr(failure, "format_message"):  # Typer's usage errors have no public base class
+            raise
+        _fail(failure.format_message(), 2)
+    if status == 130:
+        _fail("interrupted; the same command resumes", 130)
+    sys.exit(status or 0)
