@@ -23,6 +23,7 @@ FILTERS_PER_ROUND = 8
 SCORED_BATCHES = 3
 STEPS_BETWEEN_ROUNDS = 10
 MIN_WIDTH = 4
+FLOPS_SHARE = 0.96  # of the parameters' cut; the paper's 80 % took 77 % of the FLOPs
 
 
 def _taps(network: Network) -> list[Tap]:
@@ -75,54 +76,57 @@ def without(network: Network, group: str, channels: torch.Tensor) -> Network:
     return smaller
 
 
-def _savings(network: Network, granularity: Mapping[str, int]) -> dict[str, float]:
-    """For each width, the share of all parameters plus the share of all FLOPs that one channel costs."""
+def _size(card: Card, changes: Mapping[str, int]) -> torch.Tensor:
+    """Parameters and FLOPs at other widths."""
+    probe = _resized(card, changes)
+    cost = torch_flops.count(probe, *probe.example())
+    return torch.tensor([cost.parameters, cost.flops], dtype=torch.float64)
 
-    def size(changes: Mapping[str, int]) -> torch.Tensor:
-        probe = _resized(network.card, changes)
-        cost = torch_flops.count(probe, *probe.example())
-        return torch.tensor([cost.parameters, cost.flops])
 
-    whole = size({})
-    return {
-        group: float((1 - size({group: width - granularity.get(group, 1)}) / whole).sum()) / granularity.get(group, 1)
-        for group, width in widths(network).items()
-    }
+def _choose(network: Network, scores: Mapping[str, torch.Tensor], goal: torch.Tensor) -> dict[str, list[int]]:
+    """This round's channels, by width: those with the least importance for what they save toward `goal`."""
+    card, units = network.card, getattr(network.body, "GRANULARITY", {})
+    now, candidates = _size(card, {}), []
+    urgency = (now / goal).log().clamp(min=0)
+    for group, score in scores.items():
+        unit = units.get(group, 1)
+        saving = float((1 - _size(card, {group: len(score) - unit}) / now) @ urgency)
+        for channels in score.argsort()[: max(0, len(score) - MIN_WIDTH)].split(unit):
+            if len(channels):
+                candidates.append((float(score[channels].sum()) / saving, group, channels.tolist()))
+    doomed: dict[str, list[int]] = {}
+    for _, group, channels in sorted(candidates):
+        if sum(map(len, doomed.values())) + len(channels) > FILTERS_PER_ROUND:
+            break
+        doomed.setdefault(group, []).extend(channels)
+        if (_size(card, {name: len(scores[name]) - len(gone) for name, gone in doomed.items()}) <= goal).all():
+            break
+    return doomed
 
 
 def prune(network: Network, training: Material, target: int) -> Network:
-    """Remove channels, a few at a time with some training between, until `target` parameters remain."""
+    """Remove channels, a few at a time with some training between, until `target` parameters remain.
+
+    FLOPs must fall by nearly the same share. Otherwise the early layers, which have few parameters
+    and most of the FLOPs, would hardly be touched.
+    """
     if not _taps(network) or network.card.ranks:
         raise OsnrbenchError(f"Taylor pruning works on SA-ResNet and the LSTM before projection, not {network.card.name}")
-    settings, granularity = network.card.recipe.training, getattr(network.body, "GRANULARITY", {})
-    least = parameter_count(_resized(network.card, dict.fromkeys(widths(network), MIN_WIDTH)))
-    if least > target:
-        raise OsnrbenchError(f"pruning cannot go below {least:,} parameters; choose a lower ratio")
+    settings, (parameters, flops) = network.card.recipe.training, _size(network.card, {}).tolist()
+    least = _size(network.card, dict.fromkeys(widths(network), MIN_WIDTH))
+    if least[0] > target:
+        raise OsnrbenchError(f"pruning cannot go below {least[0]:,.0f} parameters; choose a lower ratio")
+    goal = torch.tensor([target, flops * (1 - FLOPS_SHARE * (1 - target / parameters))], dtype=torch.float64).maximum(least)
     lessons = Lessons(network.card, training, settings)
     torch.manual_seed(settings.seed)
     batches = cycle(list(lessons.batches()))
-    with bar(parameter_count(network) - target, "pruning", " parameters") as progress:
-        while (before := parameter_count(network)) > target:
+    with bar(int(parameters) - target, "pruning", " parameters") as progress:
+        while (_size(network.card, {}) > goal).any():
             scores = importance(network.to(device()), lessons, list(islice(batches, SCORED_BATCHES)))
-            savings = _savings(network, granularity)
-            candidates = []  # importance per unit of cost saved, width, channels
-            for group, score in scores.items():
-                for channels in score.argsort()[: len(score) - MIN_WIDTH].split(granularity.get(group, 1)):
-                    if len(channels):
-                        candidates.append((float(score[channels].mean()) / savings[group], group, channels))
-            doomed: dict[str, list[int]] = {}
-            for _, group, channels in sorted(candidates, key=lambda candidate: candidate[0]):
-                if sum(map(len, doomed.values())) + len(channels) > FILTERS_PER_ROUND:
-                    break
-                doomed.setdefault(group, []).extend(channels.tolist())
-                left = {name: len(scores[name]) - len(gone) for name, gone in doomed.items()}
-                with torch.device("meta"):
-                    if parameter_count(_resized(network.card, left)) <= target:
-                        break
-            for group, gone in doomed.items():
-                network = without(network, group, torch.tensor(gone))
+            for group, channels in _choose(network, scores, goal).items():
+                network = without(network, group, torch.tensor(channels))
             optimiser = optimiser_for(network.train(), settings)
             for rows in islice(batches, STEPS_BETWEEN_ROUNDS):
                 step(network, optimiser, lessons.run(network, rows)[0], settings.rate / 10, settings.clip)
-            progress.update(before - max(parameter_count(network), target))
+            progress.update(int(parameters) - max(parameter_count(network), target) - progress.n)
     return network
