@@ -24,7 +24,11 @@ def _cells(line: str, separator: str | None) -> list[str]:
 
 
 def _value(cell: str) -> complex:
-    return complex(re.sub(r"(?<=[\d.])[iI](?=\)?$)", "j", cell.replace(" ", "").replace(",", ".").replace("−", "-")).replace("+-", "-"))
+    return complex(
+        re.sub(r"(?<=[\d.])[iI](?=\)?$)", "j", cell.replace(" ", "").replace(",", ".").replace("−", "-")).replace(
+            "+-", "-"
+        )
+    )
 
 
 def _separator(line: str) -> str | None:
@@ -40,7 +44,9 @@ def _separator(line: str) -> str | None:
 
 def _read_text(path: Path) -> dict[str, np.ndarray]:
     """The table below any title and header: as named I and Q columns if the header has them, else whole."""
-    lines = [(number, line.strip()) for number, line in enumerate(read_text(path, "capture", MAX_TEXT_BYTES).splitlines(), 1)]
+    lines = [
+        (number, line.strip()) for number, line in enumerate(read_text(path, "capture", MAX_TEXT_BYTES).splitlines(), 1)
+    ]
     lines = [(number, line) for number, line in lines if line.strip(',;\t |"')]
     while lines and lines[-1][1][0] in "#%":
         lines.pop()
@@ -58,7 +64,9 @@ def _read_text(path: Path) -> dict[str, np.ndarray]:
 
     first = next((place for place, (_, line) in enumerate(lines[:1000]) if parsed(line)), None)
     if first is None:
-        raise OsnrbenchError(f"{path} has no rows of numbers; the formats read are text, {', '.join(arrays.SUFFIXES[:5])}")
+        raise OsnrbenchError(
+            f"{path} has no rows of numbers; the formats read are text, {', '.join(arrays.SUFFIXES[:5])}"
+        )
     try:
         plain = (line if separator == "," else line.replace(",", ".") for _, line in lines[first:])
         table = np.loadtxt(plain, delimiter=separator, ndmin=2)
@@ -69,8 +77,16 @@ def _read_text(path: Path) -> dict[str, np.ndarray]:
                 raise OsnrbenchError(f"{path}, line {number}: expected {width} numbers, not {line[:60]!r}") from None
             table[row] = values
         table = table if table.imag.any() else table.real
-    if separator == "," and table.shape[1] > 1 and np.isrealobj(table) and not (table % 1).any() and (table[:, -1] >= 0).all():
-        raise OsnrbenchError(f"{path} seems to use commas both as decimal marks and between columns; separate by semicolons")
+    if (
+        separator == ","
+        and table.shape[1] > 1
+        and np.isrealobj(table)
+        and not (table % 1).any()
+        and (table[:, -1] >= 0).all()
+    ):
+        raise OsnrbenchError(
+            f"{path} seems to use commas both as decimal marks and between columns; separate by semicolons"
+        )
     header = _cells(lines[first - 1][1].lstrip("#% "), separator) if first else []
     named = dict(zip(header, table.T, strict=True)) if len(set(header)) == table.shape[1] == len(header) else {}
     pairs = [pair for _, pair in _pairs(named)]
@@ -79,7 +95,9 @@ def _read_text(path: Path) -> dict[str, np.ndarray]:
 
 def _pairs(variables: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
     """Complex arrays from real ones whose names differ only as I from Q, or real from imag."""
-    bare = {re.sub(r"[^a-z0-9]", "", name.lower()): name for name, array in variables.items() if array.dtype.kind in "iuf"}
+    bare = {
+        re.sub(r"[^a-z0-9]", "", name.lower()): name for name, array in variables.items() if array.dtype.kind in "iuf"
+    }
     for key, name in bare.items():
         others = {key[: m.start()] + q + key[m.end() :] for i, q in _PARTS for m in re.finditer(i, key)}
         for other in (bare[other] for other in sorted(others) if other in bare):
@@ -113,10 +131,14 @@ def read_traces(path: Path, variable: str | None, least: int) -> tuple[str, np.n
         variables = {key: value for key, value in variables.items() if key not in name.split("+")} | {name: pair}
     found = {name: traces for name, array in variables.items() if (traces := as_traces(array, least)) is not None}
     if not found:
-        raise OsnrbenchError(f"{path} has no complex array, or I and Q columns, of at least {least} symbols; it holds {shapes}")
+        raise OsnrbenchError(
+            f"{path} has no complex array, or I and Q columns, of at least {least} symbols; it holds {shapes}"
+        )
     if variable is None and len(found) > 1:
         choices = ", ".join(f"{name} ({len(traces)} × {traces.shape[1]:,})" for name, traces in found.items())
-        raise OsnrbenchError(f"{path} has several variables that could be the signal: {choices}; choose one with --variable")
+        raise OsnrbenchError(
+            f"{path} has several variables that could be the signal: {choices}; choose one with --variable"
+        )
     if variable is not None and (variable := variable.strip("/").replace("/", ".")) not in found:
         raise unknown("signal variable", variable, found)
     name = variable or next(iter(found))

@@ -41,7 +41,12 @@ def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, An
         for split in recipe.split_names
     }
     variables = {
-        name: {"dimensions": variable.dimensions, "shape": variable.shape, "units": variable.units, "meaning": variable.meaning}
+        name: {
+            "dimensions": variable.dimensions,
+            "shape": variable.shape,
+            "units": variable.units,
+            "meaning": variable.meaning,
+        }
         for name, variable in layout(recipe).items()
     }
     return catalogue.identity(recipe).model_dump() | {

@@ -33,7 +33,9 @@ def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimat
     if not callable(model):
         raise OsnrbenchError(f"a {type(model).__name__} is not a model; pass a function, such as its predict method")
     if not names:
-        raise OsnrbenchError('say what the model reads, as in inputs="radon_32" or inputs=["symbols", "hybrid_error_deg"]')
+        raise OsnrbenchError(
+            'say what the model reads, as in inputs="radon_32" or inputs=["symbols", "hybrid_error_deg"]'
+        )
     is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
     return ModuleEstimator(model, names) if is_module else FunctionEstimator(model, names)
 

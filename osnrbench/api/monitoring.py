@@ -12,7 +12,7 @@ from osnrbench.baselines.classical.blind import MIN_SYMBOLS, identify
 from osnrbench.errors import OsnrbenchError
 from osnrbench.optics.settings import REFERENCE_GHZ
 
-OSNR_NOTE = "osnr_db counts all noise and distortion as ASE, in 12.5 GHz and both polarisations; the true OSNR is no lower"
+OSNR_NOTE = "this OSNR counts all noise and distortion as ASE in 12.5 GHz; the optical OSNR is higher"
 MAX_DRAWN = 16
 
 
@@ -41,9 +41,11 @@ def predict(
         filled = np.flatnonzero(np.isfinite(trace) & (trace != 0))  # shorter traces are padded with NaN or zeros
         trace = trace[filled[0] : filled[-1] + 1] if len(filled) >= MIN_SYMBOLS else trace
         if len(bad := np.flatnonzero(~np.isfinite(trace))):
-            raise OsnrbenchError(f"trace {index} has {len(bad):,} values that are not finite, the first at symbol {bad[0]}")
+            raise OsnrbenchError(
+                f"trace {index} has {len(bad):,} values that are not finite, the first at symbol {bad[0]}"
+            )
         verdict = identify(trace)
-        result = {"trace": index, "variable": name, "symbols": len(trace), "format": verdict.format}
+        result: dict[str, Any] = {"trace": index, "variable": name, "symbols": len(trace), "format": verdict.format}
         result |= {"snr_db": verdict.snr_db, "reason": verdict.reason}
         if baud_gbd is not None:
             osnr_db = None if verdict.snr_db is None else verdict.snr_db + 10 * math.log10(baud_gbd / REFERENCE_GHZ)
@@ -53,5 +55,7 @@ def predict(
             title = f"{verdict.format}, SNR {verdict.snr_db:.1f} dB" if verdict.format else "not recognised"
             drawn.append((verdict.symbols, f"Trace {index}: {title}"))
     if plot is not None:
-        figures.save(gallery.constellations([symbols for symbols, _ in drawn], [title for _, title in drawn]), Path(plot))
+        figures.save(
+            gallery.constellations([symbols for symbols, _ in drawn], [title for _, title in drawn]), Path(plot)
+        )
     return results

@@ -64,7 +64,10 @@ class TorchDataset(Base):
         examples = source.examples(split_list(source, split), where)
         self.ids = examples.labels["id"]
         self._readers = [Input(examples, name, symbols) for name in names]
-        self._labels = {"osnr_db": examples.labels["osnr_db"].astype(np.float32), "format": format_index(examples.labels["format"])}
+        self._labels = {
+            "osnr_db": examples.labels["osnr_db"].astype(np.float32),
+            "format": format_index(examples.labels["format"]),
+        }
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def run_model(
     source: Source, split: str, where: Where, model: Any, inputs: Any = None, symbols: int | None = None
 ) -> tuple[str, Table, "Run"]:
-    """The model's name, the labels of the selection and the model's answers. Misfits are refused before any generation."""
+    """The model's name, the selection's labels and the answers. A misfit is refused before any generation."""
     from osnrbench.api.models import load_model
     from osnrbench.data.inputs import check_input, symbol_count
     from osnrbench.evaluation.running import run

@@ -22,7 +22,7 @@ class _WithLevels(nn.Module):
 def to_onnx(network: Network) -> bytes:
     classifier, buffer = bool(network.card.levels_db), io.BytesIO()
     outputs = ["osnr_db", "osnr_logits", "levels_db"] if classifier else ["osnr_db", "format_logits"]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             (_WithLevels(network) if classifier else network).eval(),

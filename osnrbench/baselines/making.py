@@ -64,14 +64,18 @@ def make(
     elif original:
         network = neural.restore(*original)
         recipe = card.recipe.model_copy(update={"options": original[0].recipe.options})
-        network.card = original[0].model_copy(update={"name": card.name, "recipe": recipe, "trained_on": card.trained_on})
+        network.card = original[0].model_copy(
+            update={"name": card.name, "recipe": recipe, "trained_on": card.trained_on}
+        )
         if compression := recipe.compression:
             whole = original[0].original_parameters or neural.parameter_count(network)
             target = int(whole * (1 - compression.ratio))
             if target >= neural.parameter_count(network):
                 raise OsnrbenchError(f"{original[0].name} has already lost {compression.ratio:.0%} of its parameters")
             network.card = network.card.model_copy(update={"original_parameters": whole})
-            network = (taylor.prune if compression.method == "taylor" else projection.project)(network, training, target)
+            network = (taylor.prune if compression.method == "taylor" else projection.project)(
+                network, training, target
+            )
     else:
         network = new_network(card, training)
     network = fit(network, training, validation, checkpoint)

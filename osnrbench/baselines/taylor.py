@@ -111,12 +111,16 @@ def prune(network: Network, training: Material, target: int) -> Network:
     and most of the FLOPs, would hardly be touched.
     """
     if not _taps(network) or network.card.ranks:
-        raise OsnrbenchError(f"Taylor pruning works on SA-ResNet and the LSTM before projection, not {network.card.name}")
+        raise OsnrbenchError(
+            f"Taylor pruning works on SA-ResNet and the LSTM before projection, not {network.card.name}"
+        )
     settings, (parameters, flops) = network.card.recipe.training, _size(network.card, {}).tolist()
     least = _size(network.card, dict.fromkeys(widths(network), MIN_WIDTH))
     if least[0] > target:
         raise OsnrbenchError(f"pruning cannot go below {least[0]:,.0f} parameters; choose a lower ratio")
-    goal = torch.tensor([target, flops * (1 - FLOPS_SHARE * (1 - target / parameters))], dtype=torch.float64).maximum(least)
+    goal = torch.tensor([target, flops * (1 - FLOPS_SHARE * (1 - target / parameters))], dtype=torch.float64).maximum(
+        least
+    )
     lessons = Lessons(network.card, training, settings)
     torch.manual_seed(settings.seed)
     batches = cycle(list(lessons.batches()))

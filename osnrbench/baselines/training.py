@@ -16,6 +16,7 @@ from osnrbench.baselines.neural import Network, architecture, device
 from osnrbench.baselines.recipes import Training
 from osnrbench.baselines.saved import Card, Scaling
 from osnrbench.errors import OsnrbenchError
+from osnrbench.memory import keep_freed_memory
 from osnrbench.optics.formats import format_index
 from osnrbench.optics.settings import FORMATS
 from osnrbench.places import replacing
@@ -96,7 +97,7 @@ class Lessons:
         else:
             format = self.format[rows].to(device())
             regression = error.square() if self.settings.loss == "mse" else error.abs()
-            loss, wrong = nn.functional.cross_entropy(logits, format) + regression.mean(), logits.argmax(1) != format
+            loss, wrong = (nn.functional.cross_entropy(logits, format) + regression.mean(), logits.argmax(1) != format)
         return loss, torch.stack([error.abs(), (error >= -0.5) & (error < 0.5), wrong]).detach().sum(1)
 
 
@@ -171,6 +172,7 @@ def fit(network: Network, training: Material, validation: Material, checkpoint: 
     optimiser = optimiser_for(network, settings)
     history, best = _resume(checkpoint, network, optimiser) if checkpoint and checkpoint.exists() else ([], {})
     settled = _settled_epoch(settings)
+    keep_freed_memory()
     torch.set_flush_denormal(True)  # decayed gradients otherwise slow a CPU several times over
     try:
         with bar(settings.epochs, card.name, " epochs", initial=len(history)) as progress:

@@ -20,13 +20,15 @@ for command in (
 ):
     app.command()(command)
 board = typer.Typer(help="Check, verify and publish the submissions.", **STYLE)  # type: ignore[arg-type]
-for command in (leaderboard.check, leaderboard.verify, leaderboard.build):
-    board.command()(command)
+for subcommand in (leaderboard.check, leaderboard.verify, leaderboard.build):
+    board.command()(subcommand)
 app.add_typer(board, name="leaderboard")
 
 
 @app.callback(invoke_without_command=True)
-def _top(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+def _top(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
     """An open benchmark for optical performance monitoring."""
     if version or context.invoked_subcommand is None:
         print(osnrbench.__version__ if version else context.get_help())

@@ -21,13 +21,17 @@ def list_all(json: Json = False) -> None:
     datasets = [osnrbench.info(name) for name in catalogue.names()]
     rows = [["Dataset", "Content", "Examples", "Size", "Stored"]]
     for one in datasets:
-        examples, size, stored = (sum(split[key] for split in one["splits"].values()) for key in ("examples", "bytes", "stored"))
+        examples, size, stored = (
+            sum(split[key] for split in one["splits"].values()) for key in ("examples", "bytes", "stored")
+        )
         rows.append([one["name"], one["description"].splitlines()[0], f"{examples:,}", human_size(size), f"{stored:,}"])
     baselines = [
         {"name": name, "data": recipe.data, "description": recipe.description, "released": recipes.released(name)}
         for name, recipe in ((name, recipes.baseline(name)) for name in recipes.names())
     ]
-    models = [[b["name"], b["data"], f"{b['description']}{'' if b['released'] else ' (train it first)'}"] for b in baselines]
+    models = [
+        [b["name"], b["data"], f"{b['description']}{'' if b['released'] else ' (train it first)'}"] for b in baselines
+    ]
     text = table(rows, 2) + "\n\n" + table([["Baseline", "Trained on", "What it is"], *models], 3)
     show({"datasets": datasets, "baselines": baselines}, json, text)
 
@@ -39,14 +43,22 @@ def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
 
     found = osnrbench.info(dataset, changes(set))
     facts = [
-        ["Recipe", f"{found['recipe_sha256'][:16]}, seed {found['seed']}, {'official' if found['official'] else 'not official'}"],
+        [
+            "Recipe",
+            f"{found['recipe_sha256'][:16]}, seed {found['seed']}, {'official' if found['official'] else 'not official'}",
+        ],
         ["Folder", found["folder"]],
         ["Ranked split", found["ranked_split"] or "none"],
         ["Side information", ", ".join(found["side_information"]) or "none"],
         ["Links", ", ".join(found["recipe"]["links"])],
     ]
-    splits = [[name, f"{s['examples']:,}", f"{s['stored']:,}", human_size(s["bytes"])] for name, s in found["splits"].items()]
-    variables = [[name, " × ".join(map(str, v["shape"])), v["units"] or "", v["meaning"]] for name, v in found["variables"].items()]
+    splits = [
+        [name, f"{s['examples']:,}", f"{s['stored']:,}", human_size(s["bytes"])] for name, s in found["splits"].items()
+    ]
+    variables = [
+        [name, " × ".join(map(str, v["shape"])), v["units"] or "", v["meaning"]]
+        for name, v in found["variables"].items()
+    ]
     parts = [
         f"{found['name']} v{found['version']}\n{found['description']}",
         table(facts, 2),
@@ -105,7 +117,9 @@ def publish(
 
 def download(
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    url: Annotated[str | None, typer.Option("--from", metavar="URL", help="Where a published folder is served.")] = None,
+    url: Annotated[
+        str | None, typer.Option("--from", metavar="URL", help="Where a published folder is served.")
+    ] = None,
     split: Splits = None,
     out: Out = None,
     json: Json = False,

@@ -41,7 +41,13 @@ def _standings(root: Path, as_json: bool) -> None:
 
     keys = ("dataset", "entry", "tier", "claimed_mae_db", "verified_mae_db")
     rows = [
-        (dataset, entry.folder.name, entry.tier, entry.claim.scores["mae_db"], entry.rerun and entry.rerun.scores["mae_db"])
+        (
+            dataset,
+            entry.folder.name,
+            entry.tier,
+            entry.claim.scores["mae_db"],
+            entry.rerun.scores["mae_db"] if entry.rerun else None,
+        )
         for dataset, entries in read_board(root).items()
         for entry in entries
     ]

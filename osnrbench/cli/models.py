@@ -93,7 +93,9 @@ def reproduce(
     experiment: Annotated[str | None, typer.Argument(metavar="[EXPERIMENT]", help="Leave it out for the list.")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For figures, tables and models.")] = Path("results"),
     full: Annotated[bool, typer.Option("--full", help="The paper's whole grid and epochs.")] = False,
-    set: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change every training run.")] = None,
+    set: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change every training run.")
+    ] = None,
     set_data: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Change every dataset.")] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say how long it would take.")] = False,
     json: Json = False,

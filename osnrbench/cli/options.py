@@ -14,11 +14,17 @@ Model = Annotated[str, typer.Argument(metavar="MODEL", help="A baseline's name o
 Splits = Annotated[list[str] | None, typer.Option("--split", metavar="S", help="Only this split; repeatable.")]
 Where = Annotated[
     list[str] | None,
-    typer.Option("--where", metavar="KEY=VALUE", help="Only rows with this value, one of A,B or within LOW..HIGH; repeatable."),
+    typer.Option(
+        "--where", metavar="KEY=VALUE", help="Only rows with this value, one of A,B or within LOW..HIGH; repeatable."
+    ),
 ]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe; repeatable.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the recipe; repeatable.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
-Inputs = Annotated[list[str] | None, typer.Option("--input", metavar="NAME", help="What the model reads, in order; repeatable.")]
+Inputs = Annotated[
+    list[str] | None, typer.Option("--input", metavar="NAME", help="What the model reads, in order; repeatable.")
+]
 
 
 def _pairs(items: list[str] | None, option: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Named arrays from users' .npy, .npz, .mat and HDF5 files. Nothing is unpickled, and sizes are checked first."""
 
 import math
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -57,11 +58,12 @@ def _mat(path: Path, budget: _Budget) -> Named:
     from scipy import io
 
     content = path.read_bytes()
-    place, order = 128, "little" if content[126:128] == b"IM" else "big"
+    place, order = 128, "<" if content[126:128] == b"IM" else ">"
     while content[126:128] in (b"IM", b"MI") and place + 8 <= len(content):
-        kind, size = (int.from_bytes(content[at : at + 4], order) for at in (place, place + 4))  # type: ignore[arg-type]
+        kind, size = struct.unpack_from(f"{order}II", content, place)
         if kind == 15:  # compressed: the first tag inside gives the size that it inflates to
-            budget.spend(int.from_bytes(zlib.decompressobj().decompress(content[place + 8 : place + 1032], 8)[4:], order))  # type: ignore[arg-type]
+            inner = zlib.decompressobj().decompress(content[place + 8 : place + 1032], 8)
+            budget.spend(struct.unpack(f"{order}II", inner.ljust(8, b"\0"))[1])
         place += 8 + size
     try:
         return _flatten("", io.loadmat(path, simplify_cells=True))
@@ -94,7 +96,7 @@ def _hdf5(path: Path, budget: _Budget) -> Named:
             return array[array.dtype.names[0]] + 1j * array[array.dtype.names[1]]
         return {field: array[field] for field in array.dtype.names} if array.dtype.names else array
 
-    with h5py.File(path, "r", locking=False) as file:
+    with path.open("rb") as raw, h5py.File(raw, "r") as file:
         return _flatten("", value(file))
 
 

@@ -9,9 +9,9 @@ from osnrbench.data.layout import layout
 from osnrbench.data.recipe import Recipe
 
 LABELS = "labels.csv"
-_TERMS = """citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key
-md5 parentField path recordSet references regex repeated replace samplingRate separator source subField
-transform equivalentProperty""".split()
+_TERMS = """citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath
+    key md5 parentField path recordSet references regex repeated replace samplingRate separator source
+    subField transform equivalentProperty""".split()
 CONTEXT = {
     "@language": "en",
     "@vocab": "https://schema.org/",
@@ -31,7 +31,11 @@ _MEDIA = {"h5": "application/x-hdf5", "csv": "text/csv", "json": "application/js
 
 def croissant(recipe: Recipe, checksums: Mapping[str, str], url: str | None) -> dict[str, Any]:
     columns = {name: (v.meaning, v.dtype) for name, v in layout(recipe).items() if not v.axes}
-    columns |= {"split": ("the split", "str"), "file": ("the shard", "str"), "row": ("the row in that shard, from 0", "i8")}
+    columns |= {
+        "split": ("the split", "str"),
+        "file": ("the shard", "str"),
+        "row": ("the row in that shard, from 0", "i8"),
+    }
     fields = [
         {
             "@type": "cr:Field",
@@ -66,5 +70,7 @@ def croissant(recipe: Recipe, checksums: Mapping[str, str], url: str | None) -> 
         "citeAs": f"osnrbench: {identity(recipe)}",
         **({"url": url} if url else {}),
         "distribution": files,
-        "recordSet": [{"@type": "cr:RecordSet", "@id": "labels", "name": "labels", "key": {"@id": "labels/id"}, "field": fields}],
+        "recordSet": [
+            {"@type": "cr:RecordSet", "@id": "labels", "name": "labels", "key": {"@id": "labels/id"}, "field": fields}
+        ],
     }

@@ -30,6 +30,8 @@ STAGING = ".download.partial"
 def _fetch(url: str, path: Path, sha256: str | None, limit: int, advance: Callable[[int], Any]) -> None:
     """Pooch gives the file its name only once its hash is right. Its own downloader would take any size."""
 
+    received = 0
+
     def downloader(url: str, output: str, *_: Any) -> None:
         nonlocal received
         with requests.get(url, stream=True, timeout=TIMEOUT_S) as response, open(output, "wb") as file:
@@ -66,7 +68,9 @@ def _remote_manifest(name: str, address: Callable[[str], str]) -> Manifest:
             raise OsnrbenchError(str(failure).replace(str(Path(folder, FILE)), address(FILE))) from None
     found = catalogue.identity(manifest.recipe)
     if found.name != name or (name in catalogue.names() and not found.official):
-        raise OsnrbenchError(f"{address(FILE)} describes {found}, which is not {'the official ' * (found.name == name)}{name}")
+        raise OsnrbenchError(
+            f"{address(FILE)} describes {found}, which is not {'the official ' * (found.name == name)}{name}"
+        )
     return manifest
 
 
@@ -122,7 +126,10 @@ def download(name: str, url: str, splits: Sequence[str], out: Path | None) -> Pa
         # Shards with fingerprinted captures come first, so that a wrong dataset is refused before any is kept.
         pending.sort(key=lambda s: not np.isin(list(map(int, prints.get(s.split, {}))), from_ranges(s.captures)).any())
         check_space(folder, sum(shard.bytes for shard in pending))
-        with bar(sum(shard.bytes for shard in pending), name, "B", unit_scale=True) as progress, _staging(folder) as staging:
+        with (
+            bar(sum(shard.bytes for shard in pending), name, "B", unit_scale=True) as progress,
+            _staging(folder) as staging,
+        ):
             for shard in pending:
                 _fetch(address(shard.file), shard.path(staging), shard.sha256, shard.bytes, progress.update)
                 _check(staging, remote, shard)

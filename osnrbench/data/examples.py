@@ -45,7 +45,7 @@ class Examples:
 
     def subset(self, chosen: np.ndarray) -> Examples:
         out = copy.copy(self)
-        out.labels, out._shard, out._row = plan.take(self.labels, chosen), self._shard[chosen], self._row[chosen]
+        out.labels, out._shard, out._row = (plan.take(self.labels, chosen), self._shard[chosen], self._row[chosen])
         return out
 
     def read(self, name: str, rows: np.ndarray) -> np.ndarray:
@@ -59,11 +59,13 @@ class Examples:
         return raw * self._step if name == signal_name(self.recipe) else raw
 
     def _read_into(self, out: np.ndarray, name: str, shard: np.ndarray, row: np.ndarray) -> None:
-        size, memory = out[0].nbytes, memoryview(out).cast("B")
+        size, memory = out[0].nbytes, out.data.cast("B")
         # Runs of neighbouring rows are one read each, and each file is opened once.
         starts = np.flatnonzero(np.r_[True, (np.diff(shard) != 0) | (np.diff(row) != 1)])
         runs: dict[int, list[tuple[int, int, int]]] = {}
-        for index, *run in zip(shard[starts].tolist(), row[starts].tolist(), starts.tolist(), [*starts[1:].tolist(), len(out)], strict=True):
+        for index, *run in zip(
+            shard[starts].tolist(), row[starts].tolist(), starts.tolist(), [*starts[1:].tolist(), len(out)], strict=True
+        ):
             runs.setdefault(index, []).append((run[0], run[1], run[2]))
         for index, reads in runs.items():
             with open(self._paths[index], "rb", buffering=0) as file:

@@ -49,7 +49,9 @@ def simulated(recipe: Recipe, split: str, capture: int) -> list[float]:
 
 
 def compute(recipe: Recipe) -> Prints:
-    return {split: {str(n): simulated(recipe, split, n) for n in probes(recipe, split).tolist()} for split in recipe.splits}
+    return {
+        split: {str(n): simulated(recipe, split, n) for n in probes(recipe, split).tolist()} for split in recipe.splits
+    }
 
 
 def _path(name: str) -> Path:
@@ -79,7 +81,10 @@ def compare(examples: Examples, simulate: bool) -> Iterator[tuple[int, bool]]:
         expected = {int(numbers[0]): simulated(recipe, split, int(numbers[0]))}
     for number, values in expected.items():
         rows = np.flatnonzero(numbers == number)
-        yield number, agree(signature(recipe, {name: examples.read(name, rows) for name in examples.variables}), values)
+        yield (
+            number,
+            agree(signature(recipe, {name: examples.read(name, rows) for name in examples.variables}), values),
+        )
 
 
 def record(name: str) -> None:

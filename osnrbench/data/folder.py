@@ -25,7 +25,9 @@ def existing(folder: Path, recipe: Recipe) -> Manifest | None:
     if (folder / manifests.FILE).exists():
         found = Manifest.read(folder)
         if found.recipe.digest != recipe.digest:
-            raise OsnrbenchError(f"{folder} holds {identity(found.recipe)}, not {identity(recipe)}; choose another folder")
+            raise OsnrbenchError(
+                f"{folder} holds {identity(found.recipe)}, not {identity(recipe)}; choose another folder"
+            )
         return found
     ours = (LOCK, manifests.FILE)  # another run may write the manifest at this very moment
     if folder.exists() and (

@@ -25,7 +25,9 @@ def kind_of(name: str) -> str | None:
 def check_input(recipe: Recipe, name: str) -> None:
     kind = kind_of(name)
     if kind and kind != recipe.kind:
-        raise OsnrbenchError(f"the model reads {name}, which needs a dataset of {kind}; {recipe.name} holds {recipe.kind}")
+        raise OsnrbenchError(
+            f"the model reads {name}, which needs a dataset of {kind}; {recipe.name} holds {recipe.kind}"
+        )
     if not kind and name not in recipe.side_information:
         if name in LINK_FIELDS or name in ("id", "osnr_db", "format", "snr_db", "gsnr_db", "capture", "link"):
             allowed = ", ".join(recipe.side_information) or "none"
@@ -34,7 +36,9 @@ def check_input(recipe: Recipe, name: str) -> None:
         signals = signals if recipe.constellations else ["samples", "samples_48"]
         raise unknown("input", name, [*signals, *recipe.side_information])
     if recipe.sequences and (found := named.sized(name)) and found[1] > recipe.sequences.window:
-        raise OsnrbenchError(f"the model reads {name}, but windows of {recipe.name} have {recipe.sequences.window} samples")
+        raise OsnrbenchError(
+            f"the model reads {name}, but windows of {recipe.name} have {recipe.sequences.window} samples"
+        )
 
 
 def symbol_count(recipe: Recipe, symbols: int | None) -> int | None:

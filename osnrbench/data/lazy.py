@@ -39,7 +39,9 @@ def _computed(name: str, reader: Input) -> Variable:
     if kind in ("density", "radon"):
         return image_variable(kind, size)
     shape = reader(np.arange(1)).shape[1:]
-    return Variable("computed from the stored signal", "f4", axes=tuple((f"{name}_axis{i}", n) for i, n in enumerate(shape)))
+    return Variable(
+        "computed from the stored signal", "f4", axes=tuple((f"{name}_axis{i}", n) for i, n in enumerate(shape))
+    )
 
 
 def lazy_dataset(examples: Examples, features: Sequence[str], symbols: int | None) -> xarray.Dataset:
@@ -51,17 +53,24 @@ def lazy_dataset(examples: Examples, features: Sequence[str], symbols: int | Non
             values: Any = examples.labels[name]
         else:
             whole = name == "symbols" and symbols is None and recipe.constellations
-            reader = Input(examples, name, recipe.constellations.symbols if whole and recipe.constellations else symbols)
+            reader = Input(
+                examples, name, recipe.constellations.symbols if whole and recipe.constellations else symbols
+            )
             variable = variable or _computed(name, reader)
             shape = (symbols, 2) if name == "symbols" and symbols else variable.shape
-            chunks = (max(1, min(CHUNK_BYTES // (4 * math.prod(shape)), 256 if recipe.constellations else 32_768)), *shape)
+            chunks = (
+                max(1, min(CHUNK_BYTES // (4 * math.prod(shape)), 256 if recipe.constellations else 32_768)),
+                *shape,
+            )
             rows = _Rows(reader, (len(examples), *shape))
             meta = np.empty((0,) * rows.ndim, np.float32)
             values = dask.array.from_array(rows, chunks, name=f"{name}-{uuid.uuid4().hex}", fancy=False, meta=meta)
         attributes = {"long_name": variable.meaning} | ({"units": variable.units} if variable.units else {})
         out[name] = xarray.Variable(variable.dimensions, values, attributes)
     identity = catalogue.identity(recipe).model_dump()
-    dataset = xarray.Dataset(out, attrs=identity | {"official": int(identity["official"]), "split": ",".join(examples.splits)})
+    dataset = xarray.Dataset(
+        out, attrs=identity | {"official": int(identity["official"]), "split": ",".join(examples.splits)}
+    )
     if recipe.sequences and "tuning" in dataset.dims:
         dataset = dataset.assign_coords(tuning=("tuning", list(recipe.sequences.offset_ghz), {"units": "GHz"}))
     return dataset

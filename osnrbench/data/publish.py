@@ -24,7 +24,9 @@ def publish(source: Source, splits: list[str], out: Path, url: str | None) -> No
     recipe, earlier = source.recipe, existing(out, source.recipe)
     if any((out / split).is_dir() for split in recipe.splits) or out.absolute() == source.folder:
         raise OsnrbenchError(f"{out} is a dataset folder; publish to another folder")
-    splits = [split for split in recipe.split_names if split in splits or (earlier and split in earlier.requested)] or splits
+    splits = [
+        split for split in recipe.split_names if split in splits or (earlier and split in earlier.requested)
+    ] or splits
     whole = fill(source.folder, recipe, source.captures(splits))
     chosen = [shard for shard in whole.shards if shard.split in splits]
     if shards.damaged(source.folder, chosen):
@@ -47,7 +49,9 @@ def publish(source: Source, splits: list[str], out: Path, url: str | None) -> No
             rows = zip(*(column.tolist() for column in labels.values()), strict=True)
             table.writerows((*row, shard.split, shard.file, place) for place, row in enumerate(rows))
     write_text(out / "README.md", card(recipe))
-    checksums = {name: shards.sha256(out / name) for name in (FILE, "README.md", LABELS)} | {s.file: s.sha256 for s in chosen}
+    checksums = {name: shards.sha256(out / name) for name in (FILE, "README.md", LABELS)} | {
+        s.file: s.sha256 for s in chosen
+    }
     write_text(out / "croissant.json", json.dumps(croissant(recipe, checksums, url), indent=1) + "\n")
     checksums["croissant.json"] = shards.sha256(out / "croissant.json")
     write_text(out / CHECKSUMS, "".join(f"{checksum}  {name}\n" for name, checksum in checksums.items()))

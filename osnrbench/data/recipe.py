@@ -221,5 +221,5 @@ class Recipe(Strict):
 
 
 def make_link(values: Mapping[str, Any]) -> Link:
-    typed: dict[str, Any] = {key: field.type(values[key]) for key, field in LINK_FIELDS.items() if key in values}  # type: ignore[operator]
+    typed: dict[str, Any] = {k: int(v) if LINK_FIELDS[k].type is int else float(v) for k, v in values.items()}
     return Link(**typed)

@@ -84,7 +84,8 @@ class Contents:
 def contents(path: Path, recipe: Recipe, shard: Shard) -> Contents:
     labels, offsets, count = {}, {}, shard.count * recipe.rows_per_capture
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        # Through a Python file, so that HDF5 takes no lock that could clash with the user's own handle.
+        with path.open("rb") as raw, h5py.File(raw, "r") as file:
             for name, variable in layout(recipe).items():
                 if not isinstance(file.get(name, getlink=True), h5py.HardLink):
                     raise ValueError(f"it has no variable {name}")

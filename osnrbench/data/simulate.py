@@ -6,6 +6,7 @@ from osnrbench.data import plan
 from osnrbench.data.layout import SYMBOL_STEP, layout
 from osnrbench.data.recipe import Constellations, Recipe, make_link
 from osnrbench.features.images import Constellation
+from osnrbench.memory import keep_freed_memory
 from osnrbench.optics import coherent
 from osnrbench.optics.draws import Streams
 from osnrbench.optics.monitor import full_scale, observe
@@ -29,8 +30,7 @@ def _quantise(signal: np.ndarray, step: float, bits: int) -> np.ndarray:
 
 def simulate(recipe: Recipe, split: str, captures: np.ndarray) -> plan.Table:
     """Every variable of the given captures, with the signal in packed counts."""
-    # Freeing one large block makes glibc keep smaller ones, which saves a third of the time in page faults.
-    np.empty(30 << 20, np.uint8)
+    keep_freed_memory()
     rows = plan.table(recipe, split, captures)
     count, per, step = len(rows["id"]), recipe.rows_per_capture, packing_step(recipe)
     for name, variable in layout(recipe).items():

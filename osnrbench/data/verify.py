@@ -11,17 +11,15 @@ from osnrbench.data import catalogue, fingerprint, plan, shards
 from osnrbench.data.examples import Examples
 from osnrbench.data.layout import signal_name
 from osnrbench.data.manifest import GENERATOR, Manifest, Shard, from_ranges
+from osnrbench.data.recipe import Recipe
 from osnrbench.data.source import Source
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.optics.budget import closed_form_snr_db
 from osnrbench.progress import bar
 
-ABOVE_CLOSED_FORM_DB = 0.3  # beyond sampling error and PDL; no impairment can raise the SNR
-BELOW_CLOSED_FORM_DB = 1.0  # beyond what DISTORTION explains, on links that have only the papers' impairments
-DISTORTION = 4e-3  # the most that the CMA's own error and phase noise add there, at 20,000 symbols
-PAPER_SETTINGS = {"baud_gbd", "roll_off", "linewidth_khz", "distance_km", "dispersion_ps_nm_km", "pmd_ps_sqrt_km",
-                  "frequency_offset_mhz", "hybrid_error_deg"}  # fmt: skip
-MIN_DISTINCT_BITS = 96  # signals shorter than this can be equal by chance
+SNR_TOLERANCE_DB = 0.5  # beyond sampling error
+DISTORTION = 4e-3  # the most that the CMA's own error and phase noise add on the papers' links
+MIN_DISTINCT_VALUES = 64  # signals shorter than this can be equal by chance
 
 
 def open_shard(folder: Path, manifest: Manifest, shard: Shard) -> Examples:
@@ -34,23 +32,26 @@ def off_plan(examples: Examples, shard: Shard) -> list[str]:
     return [name for name, column in planned.items() if not np.array_equal(column, examples.labels[name])]
 
 
+def _like_the_papers(recipe: Recipe) -> bool:
+    """Whether the closed form also bounds the SNR from below: no impairment exceeds the papers' worst."""
+    papers = catalogue.official("constellations-links")
+    worst = [vars(papers.extreme_links(name)[1]) for name in papers.links]
+    ours = [vars(link) for name in recipe.links for link in recipe.extreme_links(name)]
+    within = all(min(w[k] for w in worst) <= v <= max(w[k] for w in worst) for link in ours for k, v in link.items())
+    return within and recipe.constellations is not None and recipe.constellations.cma_taps == 7
+
+
 def _snr_gap(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Measured SNR minus the closed form of the label, in dB, and which examples are implausible."""
     labels, recipe = examples.labels, examples.recipe
     assert recipe.constellations
-    osnr_db, baud = labels.get("gsnr_db", labels["osnr_db"]), labels.get("baud_gbd", 28.0)
-    expected = closed_form_snr_db(osnr_db, baud, labels.get("hybrid_error_deg", 0.0))
-    gap, slack = labels["snr_db"] - expected, 5 * 4.343 / np.sqrt(recipe.constellations.symbols)
-    # The tracker of `snr_db` also follows the slow part of nonlinear phase noise.
-    ceiling = closed_form_snr_db(labels["osnr_db"], baud, labels.get("hybrid_error_deg", 0.0))
-    bad = labels["snr_db"] - ceiling > ABOVE_CLOSED_FORM_DB + slack + labels.get("pdl_db", 0.0)
-    usual = all(key in PAPER_SETTINGS for key in recipe.link_variables)
-    if usual and recipe.constellations.cma_taps <= 7 and np.all(labels.get("linewidth_khz", 0) <= 100 * baud / 28):
+    expected = closed_form_snr_db(labels["osnr_db"], labels.get("baud_gbd", 28.0), labels.get("hybrid_error_deg", 0.0))
+    slack = SNR_TOLERANCE_DB + 5 * 4.343 / np.sqrt(recipe.constellations.symbols)
+    bad = labels["snr_db"] > expected + slack + labels.get("pdl_db", 0.0)  # PDL favours one polarisation
+    if _like_the_papers(recipe):
         distortion = DISTORTION * max(1, 20_000 / max(recipe.constellations.symbols, 8192))
-        mild = (labels.get("distance_km", 0) <= 500) & (labels.get("pmd_ps_sqrt_km", 0) * baud <= 36) & (expected > 5)
-        mild &= abs(labels.get("frequency_offset_mhz", 0)) <= 36 * baud
-        bad |= mild & (labels["snr_db"] < -10 * np.log10(10 ** (-expected / 10) + distortion) - BELOW_CLOSED_FORM_DB - slack)
-    return gap, bad
+        bad |= (expected > 5) & (labels["snr_db"] < -10 * np.log10(10 ** (-expected / 10) + distortion) - slack)
+    return labels["snr_db"] - expected, bad
 
 
 def verify(source: Source) -> dict[str, Any]:
@@ -61,7 +62,9 @@ def verify(source: Source) -> dict[str, Any]:
     broken = shards.damaged(folder, manifest.shards)
     faults["checksums"] = [shard.file for shard in broken]
     faults["complete"] = [
-        split for split, asked in manifest.requested.items() if not np.isin(from_ranges(asked), manifest.stored(split)).all()
+        split
+        for split, asked in manifest.requested.items()
+        if not np.isin(from_ranges(asked), manifest.stored(split)).all()
     ]
     hashes, gaps = [], []
     with bar(len(manifest.shards), "verifying", " shards", leave=False) as progress:
@@ -73,8 +76,10 @@ def verify(source: Source) -> dict[str, Any]:
                 if variable.dtype != "str":
                     values = examples.read(name, rows).reshape(len(rows), -1)
                     faults["finite"] += ids[~np.isfinite(values).all(1)].tolist()
-                    if name == signal_name(recipe) and values.shape[1] >= MIN_DISTINCT_BITS:
-                        hashes.append(np.frombuffer(b"".join(hashlib.sha256(v).digest()[:8] for v in values), np.uint64))
+                    if name == signal_name(recipe) and values.shape[1] >= MIN_DISTINCT_VALUES:
+                        hashes.append(
+                            np.frombuffer(b"".join(hashlib.sha256(v).digest()[:8] for v in values), np.uint64)
+                        )
             if recipe.constellations:
                 gap, bad = _snr_gap(examples)
                 gaps.append([gap.sum(), len(gap)])
@@ -88,7 +93,9 @@ def verify(source: Source) -> dict[str, Any]:
         intact = [shard for shard in manifest.of(split) if shard not in broken]
         marked = [s for s in intact if np.isin(fingerprint.probes(recipe, split), from_ranges(s.captures)).any()]
         for shard in (marked if fingerprint.committed(recipe) else []) or intact[:1]:
-            for number, same in fingerprint.compare(open_shard(folder, manifest, shard), manifest.generator == GENERATOR):
+            for number, same in fingerprint.compare(
+                open_shard(folder, manifest, shard), manifest.generator == GENERATOR
+            ):
                 probed += 1
                 faults["fingerprint"] += [] if same else [f"{split} capture {number}"]
 
@@ -103,10 +110,21 @@ def verify(source: Source) -> dict[str, Any]:
     }
     if gaps:
         total, count = np.sum(gaps, axis=0)
-        passes["snr"] = (f"measured SNR is {total / count:+.2f} dB from the labels' closed form", "examples contradict their label")
+        passes["snr"] = (
+            f"measured SNR is {total / count:+.2f} dB from the labels' closed form",
+            "examples contradict their label",
+        )
     checks = {
-        name: {"ok": not faults[name], "detail": f"{len(faults[name]):,} {bad}: {some(faults[name])}" if faults[name] else good}
+        name: {
+            "ok": not faults[name],
+            "detail": f"{len(faults[name]):,} {bad}: {some(faults[name])}" if faults[name] else good,
+        }
         for name, (good, bad) in passes.items()
     }
     identity = catalogue.identity(recipe).model_dump()
-    return {"ok": all(check["ok"] for check in checks.values()), "dataset": identity, "examples": stored, "checks": checks}
+    return {
+        "ok": all(check["ok"] for check in checks.values()),
+        "dataset": identity,
+        "examples": stored,
+        "checks": checks,
+    }

@@ -35,7 +35,9 @@ def _constellations(examples: Examples) -> Figure:
             for one, row, image in zip(line[first:], rows, Input(examples, name)(rows), strict=False):
                 one.imshow(image if first else np.sqrt(image), origin="lower", cmap=colours)
                 one.set_title(f"{format}, {labels['osnr_db'][row]:.3g} dB", fontsize=10)
-    figure.supxlabel("Left: √density over I and Q, ±2. Right: its Radon transform, offset against angle, 0–360°.", fontsize=11)
+    figure.supxlabel(
+        "Left: √density over I and Q, ±2. Right: its Radon transform, offset against angle, 0–360°.", fontsize=11
+    )
     return figure
 
 
@@ -56,9 +58,15 @@ def _sequences(examples: Examples) -> Figure:
     reach = max(link.baud_gbd, max(map(abs, monitor.offset_ghz)) + 3 * monitor.bandwidth_ghz)
     f_ghz, (optical, measured) = np.linspace(-reach, reach, 2001), axes[1]
     slots = np.arange(-link.neighbour_pairs, link.neighbour_pairs + 1)[:, None] * link.spacing_baud * link.baud_gbd
-    passed = root_raised_cosine((f_ghz - slots) / link.baud_gbd, link.roll_off) * network.wss(f_ghz - slots, link) ** link.wss_count
+    passed = (
+        root_raised_cosine((f_ghz - slots) / link.baud_gbd, link.roll_off)
+        * network.wss(f_ghz - slots, link) ** link.wss_count
+    )
     signal = (passed**2).sum(0) / np.trapezoid(passed[link.neighbour_pairs] ** 2, f_ghz)
-    taper, bins = np.hanning(monitor.window + 2)[1:-1], np.fft.fftshift(np.fft.fftfreq(monitor.window, 1 / monitor.adc_gsps))
+    taper, bins = (
+        np.hanning(monitor.window + 2)[1:-1],
+        np.fft.fftshift(np.fft.fftfreq(monitor.window, 1 / monitor.adc_gsps)),
+    )
     for index, row in enumerate(rows):
         osnr_db = labels["osnr_db"][row]
         noise = network.ase_profile(f_ghz, link) * 10 ** (-osnr_db / 10) / REFERENCE_GHZ
@@ -73,8 +81,14 @@ def _sequences(examples: Examples) -> Figure:
     measured.axvspan(max(-monitor.bandwidth_ghz, bins[0]), min(monitor.bandwidth_ghz, bins[-1]), color="C2", alpha=0.15)
     response = 20 * np.log10(abs(bessel(bins, monitor.bandwidth_ghz))) + measured.get_ylim()[1]
     measured.plot(bins, response, ":", color="grey", label="low-pass, shifted")
-    optical.set(xlabel="Frequency from the channel's centre, GHz", ylabel="Density, dB/GHz", title="Optical spectrum, as designed")
-    measured.set(xlabel="Frequency from the oscillator, GHz", ylabel="Density, dB/GHz", title="Spectrum of the stored samples")
+    optical.set(
+        xlabel="Frequency from the channel's centre, GHz",
+        ylabel="Density, dB/GHz",
+        title="Optical spectrum, as designed",
+    )
+    measured.set(
+        xlabel="Frequency from the oscillator, GHz", ylabel="Density, dB/GHz", title="Spectrum of the stored samples"
+    )
     optical.legend(fontsize=8)
     measured.legend(fontsize=8)
     return figure
@@ -98,11 +112,15 @@ def constellations(traces: list[np.ndarray], titles: list[str]) -> Figure:
     from osnrbench.features.images import EXTENT, Constellation
 
     columns = min(len(traces), 4)
-    figure, axes = figures.new(3.8 * columns, 3.9 * -(-len(traces) // columns), -(-len(traces) // columns), columns, squeeze=False)
+    figure, axes = figures.new(
+        3.8 * columns, 3.9 * -(-len(traces) // columns), -(-len(traces) // columns), columns, squeeze=False
+    )
     for one in axes.ravel()[len(traces) :]:
         one.set_axis_off()
     for one, trace, title in zip(axes.ravel(), traces, titles, strict=False):
-        one.imshow(np.sqrt(Constellation(trace).density(192)), origin="lower", cmap="magma", extent=[-EXTENT, EXTENT] * 2)
+        one.imshow(
+            np.sqrt(Constellation(trace).density(192)), origin="lower", cmap="magma", extent=[-EXTENT, EXTENT] * 2
+        )
         one.set(xlabel="I", ylabel="Q", title=title)
         one.grid(False)
     return figure

@@ -19,7 +19,9 @@ class Bootstrap:
         count = int(self.capture.max()) + 1
         self.buckets = min(count, BUCKETS)
         self._bucket = (random.permutation(count) % self.buckets)[self.capture]
-        draws = random.integers(self.buckets, size=(RESAMPLES, self.buckets)) + np.arange(RESAMPLES)[:, None] * self.buckets
+        draws = (
+            random.integers(self.buckets, size=(RESAMPLES, self.buckets)) + np.arange(RESAMPLES)[:, None] * self.buckets
+        )
         self._weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
 
     def means(self, columns: list[np.ndarray], rows: np.ndarray | slice = slice(None)) -> np.ndarray:

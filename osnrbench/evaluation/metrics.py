@@ -65,7 +65,7 @@ def score(labels: Table, estimates: Estimates) -> Scores:
     errors, level = _Errors(labels, estimates), nearest_db(labels["osnr_db"])
     formats = _groups(labels["format"], FORMATS)
     out = errors.summary(slice(None))
-    for key, groups in ("by_format", formats), ("by_osnr", _groups(level)), ("by_link", _groups(labels["link"])):
+    for key, groups in (("by_format", formats), ("by_osnr", _groups(level)), ("by_link", _groups(labels["link"]))):
         out[key] = {name: errors.summary(rows) for name, rows in groups.items()}
     out["mae_by_format_and_osnr"] = {
         format: {key: float(abs(errors.error[rows[part]]).mean()) for key, part in _groups(level[rows]).items()}

@@ -11,21 +11,23 @@ from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import formulas
 
 _MOVES = frozenset(
-    """ArrayFeatureExtractor Cast CastLike Concat Constant ConstantOfShape DepthToSpace Dropout Expand Flatten
-    Gather GatherElements GatherND Identity Pad Range Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile
-    Transpose Unsqueeze""".split()
+    """ArrayFeatureExtractor Cast CastLike Concat Constant ConstantOfShape DepthToSpace Dropout Expand
+    Flatten Gather GatherElements GatherND Identity Pad Range Reshape Shape Size Slice SpaceToDepth
+    Split Squeeze Tile Transpose Unsqueeze""".split()
 )
 _PER_OUTPUT = frozenset(
     """Abs Acos Add And Asin Asinh Atan Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater
-    GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg
-    Not Or PRelu Pow Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh
-    Where Xor""".split()
+    GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Log Max Mean Min Mish
+    Mod Mul Neg Not Or PRelu Pow Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt
+    Sub Sum Swish Tan Tanh Where Xor""".split()
 )
 _PER_INPUT = {
     **dict.fromkeys(["ArgMax", "ArgMin", "CumSum", "GlobalAveragePool", "GlobalMaxPool"], 1),
     **dict.fromkeys(["ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"], 1),
     **dict.fromkeys(["ReduceL1", "ReduceL2", "ReduceSumSquare", "Scaler"], 2),
-    **dict.fromkeys(["LayerNormalization", "InstanceNormalization", "GroupNormalization"], formulas.LAYER_NORMALISATION),
+    **dict.fromkeys(
+        ["LayerNormalization", "InstanceNormalization", "GroupNormalization"], formulas.LAYER_NORMALISATION
+    ),
     **dict.fromkeys(["Softmax", "LogSoftmax"], formulas.SOFTMAX),
     "BatchNormalization": formulas.NORMALISATION,
 }

@@ -32,12 +32,14 @@ def estimates_of(output: Any, name: str) -> Estimates:
     format = given.get("format", given.get("format_logits"))
     if format is not None and format.dtype.kind in "iufb":
         if format.shape[1:] != (len(FORMATS),) or np.isnan(format).any():
-            raise OsnrbenchError(f"{name} must give formats as names, or as six scores in the order {', '.join(FORMATS)}")
+            raise OsnrbenchError(
+                f"{name} must give formats as names, or as six scores in the order {', '.join(FORMATS)}"
+            )
         format = np.array(FORMATS)[format.argmax(1)]
     elif format is not None:
         format = format_names(format.astype(str), name)
     logits, levels = given.get("osnr_logits"), given.get("levels_db")
-    if (logits is None) != (levels is None) or (levels is not None and np.shape(logits)[1:] != levels.shape):
+    if (None if logits is None else logits.shape[1:]) != (None if levels is None else levels.shape):
         raise OsnrbenchError(f"{name} must give osnr_logits and levels_db together, one level per column")
     return Estimates(given["osnr_db"].astype(float), format, logits, levels)
 
@@ -64,7 +66,7 @@ class ModuleEstimator:
     symbols: int | None = None
 
     def __init__(self, module: Any, inputs: Sequence[str]) -> None:
-        self.module, self.inputs, self.name = copy.deepcopy(module).eval(), tuple(inputs), type(module).__name__
+        self.module, self.inputs, self.name = (copy.deepcopy(module).eval(), tuple(inputs), type(module).__name__)
 
     def predict(self, batch: Batch) -> Estimates:
         import torch

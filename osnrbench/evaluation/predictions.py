@@ -96,7 +96,9 @@ def _number(text: Any) -> float:
 
 def _texts(values: Any) -> np.ndarray:
     cells = values if isinstance(values, list) else np.ravel(values).tolist()
-    return np.array([(c.decode(errors="replace") if isinstance(c, bytes) else str(c)).strip()[:MAX_CELL] for c in cells], str)
+    return np.array(
+        [(c.decode(errors="replace") if isinstance(c, bytes) else str(c)).strip()[:MAX_CELL] for c in cells], str
+    )
 
 
 def read(predictions: Path | Mapping[str, Any]) -> Table:
@@ -117,16 +119,23 @@ def read(predictions: Path | Mapping[str, Any]) -> Table:
             columns[name] = given[key]
     for name in ("id", "osnr_db"):
         if name not in columns:
-            raise OsnrbenchError(f"{source} has no {name} (in MATLAB, store text by cellstr); found {some(list(given), 8)}")
+            raise OsnrbenchError(
+                f"{source} has no {name} (in MATLAB, store text by cellstr); found {some(list(given), 8)}"
+            )
     osnr_db = columns["osnr_db"] if isinstance(columns["osnr_db"], list) else np.ravel(columns["osnr_db"])
     if len(osnr_db) > MAX_ROWS:
         raise OsnrbenchError(f"{source} has more than the limit of {MAX_ROWS:,} rows")
     numeric = isinstance(osnr_db, np.ndarray) and osnr_db.dtype.kind in "iuf"
-    out = {"id": np.strings.lower(_texts(columns["id"])), "osnr_db": np.array(osnr_db if numeric else list(map(_number, osnr_db)), float)}
+    out = {
+        "id": np.strings.lower(_texts(columns["id"])),
+        "osnr_db": np.array(osnr_db if numeric else list(map(_number, osnr_db)), float),
+    }
     if "format" in columns and (names := format_names(_texts(columns["format"]), source)) is not None:
         out["format"] = names
     if len({len(column) for column in out.values()}) > 1:
-        raise OsnrbenchError(f"{source}: columns differ in length: " + ", ".join(f"{k} {len(v)}" for k, v in out.items()))
+        raise OsnrbenchError(
+            f"{source}: columns differ in length: " + ", ".join(f"{k} {len(v)}" for k, v in out.items())
+        )
     return out
 
 
@@ -139,7 +148,9 @@ def match(rows: Table, ids: np.ndarray, allowed: np.ndarray, source: object) -> 
         "duplicate ids": [name for name, n in Counter(given).items() if n > 1] if len(place) < len(given) else [],
         "foreign ids (of another dataset, seed or split)": [name for name in place if name not in known],
         "missing ids": [name for name in ids.tolist() if name not in place],
-        f"non-finite or blank estimates, or ones beyond ±{MAX_OSNR_DB} dB": rows["id"][~(abs(rows["osnr_db"]) <= MAX_OSNR_DB)].tolist(),
+        f"non-finite or blank estimates, or ones beyond ±{MAX_OSNR_DB} dB": rows["id"][
+            ~(abs(rows["osnr_db"]) <= MAX_OSNR_DB)
+        ].tolist(),
     }
     if found := [f"{len(names):,} {problem}: {some(names)}" for problem, names in problems.items() if names]:
         raise OsnrbenchError(f"{source}: " + "; ".join(found))
@@ -150,6 +161,10 @@ def match(rows: Table, ids: np.ndarray, allowed: np.ndarray, source: object) -> 
 def write(path: Path, ids: np.ndarray, estimates: Estimates) -> None:
     """A plain CSV file, with estimates to a millionth of a dB."""
     columns = {"id": ids, "osnr_db": estimates.osnr_db, "format": estimates.format, **estimates.extras}
-    cells = {k: (v.astype(float).round(6) if v.dtype.kind == "f" else v).tolist() for k, v in columns.items() if v is not None}
+    cells = {
+        k: (v.astype(float).round(6) if v.dtype.kind == "f" else v).tolist()
+        for k, v in columns.items()
+        if v is not None
+    }
     rows = [list(cells), *zip(*cells.values(), strict=True)]
     write_text(path, "".join(",".join(map(str, row)) + "\n" for row in rows))

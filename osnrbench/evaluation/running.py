@@ -6,10 +6,11 @@ import numpy as np
 
 from osnrbench.data.examples import Examples
 from osnrbench.data.inputs import Input
-from osnrbench.data.plan import concatenate, take
+from osnrbench.data.plan import Table, concatenate, take
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates, Estimator
 from osnrbench.evaluation.predictions import MAX_OSNR_DB
+from osnrbench.memory import keep_freed_memory
 from osnrbench.progress import bar
 
 BATCH_BYTES = 1 << 21
@@ -50,11 +51,12 @@ def _check_independence(model: Estimator, readers: list[Input], rows: np.ndarray
 
 
 def run(model: Estimator, examples: Examples, symbols: int | None = None) -> Run:
+    keep_freed_memory()
     readers = [Input(examples, name, model.symbols if symbols is None else symbols) for name in model.inputs]
     order = np.random.default_rng(0).permutation(len(examples))
     example = {reader.name: reader(order[:1]) for reader in readers}
     size = int(np.clip(BATCH_BYTES // sum(array.nbytes for array in example.values()), 16, 1024))
-    pieces = []
+    pieces: list[Table] = []
     with bar(len(order), model.name, " examples", leave=False) as progress:
         for rows in np.split(order, range(size, len(order), size)):
             estimates = _predict(model, {reader.name: reader(rows) for reader in readers})
@@ -68,6 +70,10 @@ def run(model: Estimator, examples: Examples, symbols: int | None = None) -> Run
     if len(bad):
         raise OsnrbenchError(f"{model.name} gave {len(bad):,} non-finite or absurd estimates, for {some(bad.tolist())}")
     whole = Estimates(
-        out.pop("osnr_db").astype(float), out.pop("format", None), out.pop("log_probabilities", None), estimates.levels_db, out
+        out.pop("osnr_db").astype(float),
+        out.pop("format", None),
+        out.pop("log_probabilities", None),
+        estimates.levels_db,
+        out,
     )
     return Run(whole, model.cost(example), sum(reader.flops() for reader in readers), readers[0].symbols)

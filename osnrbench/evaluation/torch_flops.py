@@ -12,10 +12,11 @@ from osnrbench.evaluation import formulas
 from osnrbench.evaluation.estimator import Cost
 
 _MOVES = frozenset(
-    """_to_copy _unsafe_view _local_scalar_dense arange cat clone complex constant_pad_nd copy embedding empty
-    empty_like empty_strided fill flip full full_like gather index index_select lift_fresh lift_fresh_copy
-    new_empty new_full new_ones new_zeros ones ones_like reflection_pad1d reflection_pad2d repeat
-    replication_pad1d replication_pad2d roll scalar_tensor stack unsafe_split zero zeros zeros_like""".split()
+    """_to_copy _unsafe_view _local_scalar_dense arange cat clone complex constant_pad_nd copy embedding
+    empty empty_like empty_strided fill flip full full_like gather index index_select lift_fresh
+    lift_fresh_copy new_empty new_full new_ones new_zeros ones ones_like reflection_pad1d
+    reflection_pad2d repeat replication_pad1d replication_pad2d roll scalar_tensor stack unsafe_split
+    zero zeros zeros_like""".split()
 )
 _PER_INPUT = {
     **dict.fromkeys(["sum", "mean", "prod", "max", "min", "amax", "amin", "argmax", "argmin", "cumsum"], 1),
@@ -56,7 +57,9 @@ def _formula(op: Any, args: tuple[Any, ...], out: torch.Tensor) -> tuple[str, fl
         return "other", _PER_INPUT[name] * args[0].numel()
     if torch.Tag.pointwise in op.tags:
         return "other", out.numel() * ((6 if name in ("mul", "div") else 2) if out.is_complex() else 1)
-    raise OsnrbenchError(f"the FLOPs of the PyTorch operation {name} have no formula; pass the model as a plain function")
+    raise OsnrbenchError(
+        f"the FLOPs of the PyTorch operation {name} have no formula; pass the model as a plain function"
+    )
 
 
 class _Counter(TorchDispatchMode):

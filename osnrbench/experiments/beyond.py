@@ -19,7 +19,16 @@ from osnrbench.features.named import feature
 from osnrbench.optics.formats import format_index
 from osnrbench.places import write_text
 
-MODELS = ("moments", "ring-likelihood", "evm", "histogram-mlp", "fusion", "fusion-no-side", "sa-resnet", "sa-resnet-taylor-80")
+MODELS = (
+    "moments",
+    "ring-likelihood",
+    "evm",
+    "histogram-mlp",
+    "fusion",
+    "fusion-no-side",
+    "sa-resnet",
+    "sa-resnet-taylor-80",
+)
 LENGTHS = (1000, 4000, RANKED)
 TIMED_EXAMPLES, TIMED_PASSES = 60, 3
 
@@ -60,7 +69,10 @@ def fusion(lab: Lab) -> None:
     lab.announce([Job("fusion"), Job("fusion-no-side"), *rivals.values()], 240)
     whole = [lab.scores(Job(name), "offgrid")["by_link"] for name in ("fusion", "fusion-no-side")]
     maes = {
-        link: [*(scores[link]["mae_db"] for scores in whole), lab.scores(job, "offgrid", on_link(link, "sa-resnet"))["mae_db"]]
+        link: [
+            *(scores[link]["mae_db"] for scores in whole),
+            lab.scores(job, "offgrid", on_link(link, "sa-resnet"))["mae_db"],
+        ]
         for link, job in rivals.items()
     }
     names = ["fusion", "fusion-no-side", "sa-resnet for that link"]
@@ -68,7 +80,9 @@ def fusion(lab: Lab) -> None:
     lab.tables["MAE on offgrid of constellations-links, dB"] = [["Link", *names], *rows]
     picture, axes = figures.new(8, 3.8)
     for index, name in enumerate(names):
-        axes.bar(np.arange(len(LINKS)) + 0.27 * (index - 1), [values[index] for values in maes.values()], 0.27, label=name)
+        axes.bar(
+            np.arange(len(LINKS)) + 0.27 * (index - 1), [values[index] for values in maes.values()], 0.27, label=name
+        )
     axes.set(ylabel="MAE, dB", xticks=range(len(LINKS)), xticklabels=LINKS)
     axes.legend()
     lab.save(picture, "fusion.png")
@@ -79,7 +93,9 @@ def _floor_of(lab: Lab, job: Job) -> metrics.Scores:
     calibrating, measuring = (lab.source(job).examples([split], job.where) for split in ("val", "train"))
     sides = [{"hybrid_error_deg": examples.labels["hybrid_error_deg"]} for examples in (calibrating, measuring)]
     constants = calibration.fit(floor.informed_noise(calibrating), calibrating.labels, sides[0])
-    osnr_db = calibration.osnr_db(floor.informed_noise(measuring), constants[format_index(measuring.labels["format"])], sides[1])
+    osnr_db = calibration.osnr_db(
+        floor.informed_noise(measuring), constants[format_index(measuring.labels["format"])], sides[1]
+    )
     return metrics.score(measuring.labels, Estimates(osnr_db))
 
 

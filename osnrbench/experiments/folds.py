@@ -35,7 +35,7 @@ def roles(capture: np.ndarray, folds: int, fold: int) -> tuple[np.ndarray, np.nd
 def run_folds(
     name: str, recipe_of: Callable[[str], Baseline], folds: int, source: Source, where: Where, out: Path
 ) -> dict[str, Any]:
-    """A model that starts from another baseline gets that one trained in each fold too, or it would have seen the fold."""
+    """A baseline that the model starts from is trained in each fold too, or it would have seen that fold."""
     if not 2 <= folds <= MAX_FOLDS:
         raise OsnrbenchError(f"folds must be from 2 to {MAX_FOLDS}")
     first = recipe_of(name)
@@ -51,7 +51,7 @@ def run_folds(
         return Material.read(pool, recipe), [Material.read(examples, recipe) for examples in extra]
 
     def gather(baseline: str, fold: int) -> tuple[Material, Material]:
-        (pooled, extra), (learning, validating, _) = read(baseline), roles(pool.labels["capture"], folds, fold)
+        (pooled, extra), (learning, validating, _) = (read(baseline), roles(pool.labels["capture"], folds, fold))
         return Material.join([pooled.take(learning), *extra]), pooled.take(validating)
 
     def model(baseline: str, fold: int) -> Path:
@@ -61,7 +61,9 @@ def run_folds(
                 raise OsnrbenchError(f"{recipe.start_from} may have seen the folds, so {baseline} cannot start from it")
             recipe = recipe.changed({"start_from": str(model(recipe.start_from, fold))})
         described = {**where, "fold": f"{fold + 1} of {folds}"}
-        return training.run(baseline, recipe, source, described, out / baseline / f"fold-{fold + 1}", partial(gather, baseline, fold))
+        return training.run(
+            baseline, recipe, source, described, out / baseline / f"fold-{fold + 1}", partial(gather, baseline, fold)
+        )
 
     results = []
     for fold in range(folds):
@@ -88,9 +90,15 @@ def cross_validate(
     """Train a baseline once per fold, and return each fold's scores with their mean and standard deviation."""
     own = recipes.baseline(baseline).changed(set)
     source = Source.of(data or own.data)
-    shared = {key: value for key, value in (set or {}).items() if key.split(".")[0] not in ("start_from", "compression")}
+    shared = {
+        key: value for key, value in (set or {}).items() if key.split(".")[0] not in ("start_from", "compression")
+    }
 
     def recipe_of(name: str) -> Baseline:
-        return (own if name == baseline else recipes.baseline(name).changed(shared)).changed({"data": source.recipe.name})
+        return (own if name == baseline else recipes.baseline(name).changed(shared)).changed(
+            {"data": source.recipe.name}
+        )
 
-    return run_folds(baseline, recipe_of, folds, source, where or {}, Path(out or Path("runs", f"{baseline}-{folds}-folds")))
+    return run_folds(
+        baseline, recipe_of, folds, source, where or {}, Path(out or Path("runs", f"{baseline}-{folds}-folds"))
+    )

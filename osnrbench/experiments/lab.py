@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -74,12 +74,18 @@ class Lab:
     def _folder(self, job: Job) -> Path:
         """Where a job's model is or will be. A released baseline stands in for its own, unchanged recipe."""
         recipe, start = self.recipe(job), self._start(job)
-        plain = recipe == recipes.baseline(job.baseline) and not (job.set_data or self.set_data or job.where or job.start)
+        plain = recipe == recipes.baseline(job.baseline) and not (
+            job.set_data or self.set_data or job.where or job.start
+        )
         if job.folds:
             shared = _key(self.source(job).recipe.digest, job.where, job.folds, recipe.symbols, self.full, self.set)
             return self.out / "models" / f"folds-{shared}"
         if plain:
-            return recipes.folder_of(job.baseline) if recipes.released(job.baseline) else self.out / "models" / job.baseline
+            return (
+                recipes.folder_of(job.baseline)
+                if recipes.released(job.baseline)
+                else self.out / "models" / job.baseline
+            )
         key = _key(recipe.model_dump(), self.source(job).recipe.digest, job.where, start and self._folder(start).name)
         return self.out / "models" / f"{job.baseline}-{key}"
 
@@ -87,7 +93,7 @@ class Lab:
         """Say how long the jobs that are not done will take."""
         pending: dict[Path, float] = {}
         missing: dict[tuple[str, str], float] = {}
-        for job in (one for job in jobs for one in (job, self._start(job)) if one):
+        for job in (one for asked in jobs for one in (asked, self._start(asked)) if one):
             recipe, source, folder = self.recipe(job), self.source(job), self._folder(job)
             examples = len(plan.select(source.recipe, recipe.split, job.where)) * source.recipe.rows_per_capture
             size = (sized(recipe.input) or ("", 32))[1]
@@ -98,7 +104,9 @@ class Lab:
                 if not (one / saved.CARD).exists():
                     pending[one] = seconds
                     if source.manifest() is None:
-                        missing[source.recipe.digest, str(job.where)] = 1.6 * examples * GENERATION_MS[source.recipe.kind] / 1000
+                        missing[source.recipe.digest, str(job.where)] = (
+                            1.6 * examples * GENERATION_MS[source.recipe.kind] / 1000
+                        )
         minutes = ((sum(pending.values()) + sum(missing.values())) / core_count() ** 0.7 + other_seconds) / 60
         duration = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{math.ceil(minutes)} min"
         estimate = f"{len(pending)} models to train; about {duration} on {core_count()} cores without a GPU"
@@ -118,13 +126,15 @@ class Lab:
     def card(self, job: Job) -> saved.Card:
         return making.read(self.model(job))[0]
 
-    def kept(self, key: list[object], compute: Callable[[], Any]) -> Any:
+    def kept(self, key: Sequence[object], compute: Callable[[], Any]) -> Any:
         path = self.out / "scores" / f"{_key(key)}.json"
         if not path.exists():
             write_text(path, json.dumps(compute()))
         return json.loads(path.read_text(encoding="utf-8"))
 
-    def scores(self, job: Job, split: str, on: Job | None = None, symbols: int | None = None, windows: int = 1) -> Scores:
+    def scores(
+        self, job: Job, split: str, on: Job | None = None, symbols: int | None = None, windows: int = 1
+    ) -> Scores:
         """A job's model on a split of its own data, or of the data of `on`."""
         source, where, model = self.source(on or job), (on or job).where, self.model(job)
 

@@ -45,7 +45,7 @@ def overlap(lab: Lab, data: str) -> dict[str, Scores]:
     traces = examples.read("samples", (firsts[:, None] + np.arange(source.recipe.rows_per_capture)).ravel())
     windows = traces.reshape(len(firsts), -1, 2)[:, np.arange(SLIDING)[:, None] + np.arange(64)].reshape(-1, 64, 2)
     labels = plan.take(examples.labels, np.repeat(firsts, SLIDING)) | {"capture": np.arange(len(windows))}
-    everything, order = Material({recipe.input: windows}, labels), np.random.default_rng(0).permutation(len(windows))
+    everything, order = (Material({recipe.input: windows}, labels), np.random.default_rng(0).permutation(len(windows)))
     learning, held = (everything.take(rows) for rows in np.split(order, [len(order) * 3 // 4]))
     card = material.blank_card("lstm on sliding windows", source, recipe, job.where, learning)
     model = making.estimator(*making.make(card, learning, learning))
@@ -68,12 +68,14 @@ def _draw(lab: Lab, jobs: dict[tuple[str, int, int, str], Job], fast: dict[str, 
             own = {km: job for (d, n, km, f), job in sorted(jobs.items()) if (d, n, f) == (data, length, format)}
             scores = [100 * lab.scores(job, "test")["osnr_accuracy"] for job in own.values()]
             sweep.plot([17 * km for km in own], scores, "o-", label=f"{format}, {length} samples")
-        for shift, label, job in (-0.2, "5 GSa/s", jobs[data, 64, 100, "16QAM"]), (0.2, "60 GSa/s", fast[data]):
+        for shift, label, job in ((-0.2, "5 GSa/s", jobs[data, 64, 100, "16QAM"]), (0.2, "60 GSa/s", fast[data])):
             shares = lab.scores(job, "test")["by_osnr"]["19"]["pmf"]
             pmf.bar([19 + int(error) + shift for error in shares], list(shares.values()), 0.4, label=label)
         loss.set(xlabel="Epoch", ylabel="Cross-entropy", title=f"{data}: loss", ylim=(0, 2.6))
         accuracy.set(xlabel="Epoch", ylabel="Accuracy, %", title="Accuracy in training", ylim=(0, 100))
-        sweep.set(xlabel="Dispersion, ps/nm", ylabel="Accuracy on test, %", title="Accuracy against dispersion", ylim=(0, 100))
+        sweep.set(
+            xlabel="Dispersion, ps/nm", ylabel="Accuracy on test, %", title="Accuracy against dispersion", ylim=(0, 100)
+        )
         pmf.set(xlabel="Estimate, dB", ylabel="Share", title="PMF at 19 dB", xlim=(14.3, 24.7), ylim=(0, 1))
     for one in axes.ravel():
         one.legend(fontsize=8)
@@ -84,9 +86,13 @@ def lstm(lab: Lab) -> None:
     grid = [(n, km, format) for format, distances in DISTANCES.items() for km in distances for n in LENGTHS]
     if not lab.full:
         grid = [(n, km, format) for n, km, format in grid if format == "16QAM" and (n == 64 or km == 100)]
-        lab.notes.append("Default budget: 16QAM, 6 epochs, and other window lengths at 100 km only. --full runs every link and length.")
+        lab.notes.append(
+            "Default budget: 16QAM, 6 epochs, and other window lengths at 100 km only. --full runs every link and length."
+        )
     jobs = {(data, *point): _job(lab, data, *point) for data in DATASETS for point in grid}
-    variants = {(data, name): _job(lab, data, n, **changes) for data in DATASETS for name, (n, changes) in VARIANTS.items()}
+    variants = {
+        (data, name): _job(lab, data, n, **changes) for data in DATASETS for name, (n, changes) in VARIANTS.items()
+    }
     lab.announce([*jobs.values(), *variants.values()], 90)
 
     summary = [["Dataset", "Case", "Samples", "Accuracy", "MAE", "Mean STD", "4.343/√N", "Paper's STD"]]
@@ -99,7 +105,14 @@ def lstm(lab: Lab) -> None:
         lab.tables[f"{data}, 16QAM at 100 km, by OSNR (dB)"] = [
             ["OSNR", *(f"{title} {n}" for n in LENGTHS for title in ("Accuracy", "MAE", "STD"))],
             *(
-                [level, *(figure(key, scores[level][key]) for scores in by_length for key in ("osnr_accuracy", "mae_db", "std_db"))]
+                [
+                    level,
+                    *(
+                        figure(key, scores[level][key])
+                        for scores in by_length
+                        for key in ("osnr_accuracy", "mae_db", "std_db")
+                    ),
+                ]
                 for level in by_length[0]
             ),
         ]
@@ -107,7 +120,12 @@ def lstm(lab: Lab) -> None:
     lab.tables["Accuracy on test against dispersion"] = [
         ["Link", "ps/nm", "Samples", *DATASETS],
         *(
-            [f"{format}-{km}km", str(17 * km), str(n), *(_cells(lab.scores(jobs[data, n, km, format], "test"))[0] for data in DATASETS)]
+            [
+                f"{format}-{km}km",
+                str(17 * km),
+                str(n),
+                *(_cells(lab.scores(jobs[data, n, km, format], "test"))[0] for data in DATASETS),
+            ]
             for n, km, format in grid
         ),
     ]

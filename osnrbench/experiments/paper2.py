@@ -12,7 +12,7 @@ COMPARED = ("resnet18", "googlenet", "mobilenet-v2", "efficientnet-b0")
 RATIOS, METHODS = (40, 60, 80), ("taylor", "projection")
 LINKS = ("default", "320km", "480km", "0deg", "10deg", "100MHz", "1000MHz")
 PAPER_EPOCHS, PAPER_FINE_TUNING, RANKED = 200, 50, 16_000
-FINE_TUNING = {"epochs": 10, "rate": 0.001, "settle": 0.6}
+FINE_TUNING = {"epochs": 8, "rate": 0.0003, "settle": 1}
 PAPER_MAE = {(64, 20_000): "0.208", (64, 16_000): "0.212", (32, 20_000): "0.258 or 0.35", (32, 16_000): "0.286 or 0.34"}
 PAPER_COMPRESSED = {("taylor", 16_000): "0.32", ("taylor", 20_000): "0.29 to 0.30", ("projection-80", 16_000): "0.51",
                     ("projection-80", 20_000): "0.47"}  # fmt: skip
@@ -30,7 +30,11 @@ def _job(lab: Lab, model: str = "sa-resnet", size: int = 32, symbols: int = RANK
 
 def _compressed(lab: Lab, method: str, ratio: int, symbols: int = RANKED) -> Job:
     name = f"sa-resnet-{method}-{ratio}"
-    return Job(name, {"symbols": symbols, "epochs": PAPER_FINE_TUNING}, start=_job(lab, symbols=symbols)) if lab.full else Job(name)
+    return (
+        Job(name, {"symbols": symbols, "epochs": PAPER_FINE_TUNING}, start=_job(lab, symbols=symbols))
+        if lab.full
+        else Job(name)
+    )
 
 
 def _epochs(lab: Lab, job: Job) -> str:
@@ -53,7 +57,9 @@ def models(lab: Lab) -> None:
     else:
         grid = [("sa-resnet", 32, n) for n in (8000, 12_000, RANKED, 20_000)] + [("sa-resnet", 64, RANKED)]
         grid += [(model, 32, RANKED) for model in COMPARED]
-        lab.notes.append("Default budget: one point for all but SA-ResNet at 32 pixels. --full runs the paper's 70 models.")
+        lab.notes.append(
+            "Default budget: one point for all but SA-ResNet at 32 pixels. --full runs the paper's 70 models."
+        )
     grid.append(("sa-resnet-no-attention", 32, RANKED))
     jobs = {point: _job(lab, *point) for point in grid}
     lab.announce(jobs.values())
@@ -61,15 +67,22 @@ def models(lab: Lab) -> None:
         [model, str(size), f"{n:,}", *_result(lab, job), PAPER_MAE.get((size, n), "") if model == "sa-resnet" else ""]
         for (model, size, n), job in jobs.items()
     ]
-    lab.tables["Figure 7: models, resolution and symbols (MAE in dB)"] = [["Model", "Pixels", "Symbols", *RESULT, "Paper's MAE"], *rows]
-    lab.notes.append("The paper: SA-ResNet has 100 % format accuracy from 12,000 symbols up, and the lowest MAE of the five.")
+    lab.tables["Figure 7: models, resolution and symbols (MAE in dB)"] = [
+        ["Model", "Pixels", "Symbols", *RESULT, "Paper's MAE"],
+        *rows,
+    ]
+    lab.notes.append(
+        "The paper: SA-ResNet has 100 % format accuracy from 12,000 symbols up, and the lowest MAE of the five."
+    )
     picture, axes = figures.new(10, 6.5, 2, 2, sharex=True, sharey="row")
     for column, size in enumerate((32, 64)):
         for index, model in enumerate(dict.fromkeys(model for model, _, _ in grid)):
             own = {n: lab.scores(job, "test") for (m, s, n), job in jobs.items() if (m, s) == (model, size)}
             style = {"marker": "osD^vP"[index], "color": f"C{index}", "fillstyle": "none"}
             axes[0, column].plot(list(own), [100 * s["format_accuracy"] for s in own.values()], **style)
-            axes[1, column].plot(list(own), [s["mae_db"] for s in own.values()], label=None if column else model, **style)
+            axes[1, column].plot(
+                list(own), [s["mae_db"] for s in own.values()], label=None if column else model, **style
+            )
         axes[0, column].set(title=f"{size} × {size} pixels", ylabel="Format accuracy, %")
         axes[1, column].set(xlabel="Symbols", ylabel="MAE on test, dB")
     picture.legend(loc="outside right upper", frameon=False)
@@ -106,17 +119,34 @@ def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
         else:
             recipe, card = lab.recipe(job), making.read("sa-resnet")[0]
             size = int(recipe.input.rpartition("_")[2])
-            card = card.model_copy(update={"recipe": recipe, "shape": (size, size), "scaling": dict.fromkeys([recipe.input, "osnr_db"], card.scaling["osnr_db"])})
+            card = card.model_copy(
+                update={
+                    "recipe": recipe,
+                    "shape": (size, size),
+                    "scaling": dict.fromkeys([recipe.input, "osnr_db"], card.scaling["osnr_db"]),
+                }
+            )
         network = neural.Network(card).eval()
         costs[name] = torch_flops.count(network, *network.example())
     rows = [
-        [name, f"{c.parameters:,}", f"{c.parameters * 4 / 2**20:.2f}", count(c.operations["convolution"]), count(c.flops), PAPER_COST.get(name, "")]
+        [
+            name,
+            f"{c.parameters:,}",
+            f"{c.parameters * 4 / 2**20:.2f}",
+            count(c.operations["convolution"]),
+            count(c.flops),
+            PAPER_COST.get(name, ""),
+        ]
         for name, c in costs.items()
     ]
     lab.tables[title] = [["Model", "Parameters", "MiB", "Convolution FLOPs", "All FLOPs", "Paper's MiB, FLOPs"], *rows]
     picture, axes = figures.new(10, 1.2 + 0.35 * len(costs), 1, 2, sharey=True)
-    axes[0].bar_label(axes[0].barh(list(costs), [c.parameters * 4 / 2**20 for c in costs.values()]), fmt=" %.2f", fontsize=8)
-    axes[1].bar_label(axes[1].barh(list(costs), [c.flops / 1e6 for c in costs.values()], color="C1"), fmt=" %.1f", fontsize=8)
+    axes[0].bar_label(
+        axes[0].barh(list(costs), [c.parameters * 4 / 2**20 for c in costs.values()]), fmt=" %.2f", fontsize=8
+    )
+    axes[1].bar_label(
+        axes[1].barh(list(costs), [c.flops / 1e6 for c in costs.values()], color="C1"), fmt=" %.1f", fontsize=8
+    )
     axes[0].set(xlabel="Parameter memory, MiB")
     axes[1].set(xlabel="MFLOPs per example")
     axes[0].invert_yaxis()
@@ -124,19 +154,28 @@ def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
 
 
 def complexity(lab: Lab) -> None:
-    jobs = {f"{m}{'-64' * (s == 64)}": Job(m, {"input": f"radon_{s}"}) for m in ("sa-resnet", *COMPARED) for s in (32, 64)}
+    jobs = {
+        f"{m}{'-64' * (s == 64)}": Job(m, {"input": f"radon_{s}"}) for m in ("sa-resnet", *COMPARED) for s in (32, 64)
+    }
     _costs(lab, jobs, "Figure 9: complexity at 32 and 64 pixels", "figure-9.png")
     lab.notes.append("The paper's 2.6 MiB is SA-ResNet without its attention, which this table includes.")
 
 
 def pruning(lab: Lab) -> None:
-    jobs = {"sa-resnet": Job("sa-resnet")} | {f"sa-resnet-{m}-{r}": _compressed(lab, m, r) for m in METHODS for r in RATIOS}
+    jobs = {"sa-resnet": Job("sa-resnet")} | {
+        f"sa-resnet-{m}-{r}": _compressed(lab, m, r) for m in METHODS for r in RATIOS
+    }
     _costs(lab, jobs, "Figure 10: complexity after compression", "figure-10.png")
 
 
 def compression(lab: Lab) -> None:
     lengths = (RANKED, 20_000) if lab.full else (RANKED,)
-    jobs = {(m, r, n): _compressed(lab, m, r, n) if r else _job(lab, symbols=n) for n in lengths for m in METHODS for r in (0, *RATIOS)}
+    jobs = {
+        (m, r, n): _compressed(lab, m, r, n) if r else _job(lab, symbols=n)
+        for n in lengths
+        for m in METHODS
+        for r in (0, *RATIOS)
+    }
     lab.announce(jobs.values())
     rows = [["Model", "Symbols", *RESULT, "Paper's MAE"]]
     for (method, ratio, n), job in jobs.items():
@@ -162,7 +201,11 @@ def cross_validation(lab: Lab) -> None:
     result = lab.folds(job)
     ours = ["sa-resnet", _epochs(lab, job), spread("format_accuracy", result), spread("mae_db", result)]
     paper = ["The paper", str(PAPER_EPOCHS), "99.988 ± 0.019 %", "0.32 ± 0.02"]
-    lab.tables["5-fold cross-validation on the default link"] = [["Model", "Epochs", "Format accuracy", "MAE, dB"], ours, paper]
+    lab.tables["5-fold cross-validation on the default link"] = [
+        ["Model", "Epochs", "Format accuracy", "MAE, dB"],
+        ours,
+        paper,
+    ]
     picture, axes = figures.new(5, 3.4)
     axes.bar_label(axes.bar(range(1, 6), [fold["mae_db"] for fold in result["folds"]]), fmt="%.3f")
     axes.set(xlabel="Fold", ylabel="MAE, dB")
@@ -189,7 +232,9 @@ def links(lab: Lab) -> None:
             for name in (f"sa-resnet-{method}-{ratio}" for method in METHODS for ratio in RATIOS):
                 tuning = {"symbols": n, "epochs": PAPER_FINE_TUNING}
                 jobs[f"{name}, {n:,}", link] = on_link(link, name, set=tuning, start=original, folds=5)
-        jobs |= {} if lab.full else {(name, link): tuned_for(link, name) for name in ("sa-resnet", "sa-resnet-taylor-80")}
+        jobs |= (
+            {} if lab.full else {(name, link): tuned_for(link, name) for name in ("sa-resnet", "sa-resnet-taylor-80")}
+        )
     lab.announce(jobs.values(), 60)
     rows, bars = [["Link", "Model", *(RESULT[:2] + ["MAE"] if lab.full else RESULT)]], {}
     for (name, link), job in jobs.items():
@@ -199,12 +244,21 @@ def links(lab: Lab) -> None:
             bars[name, link] = [(result["mean"][key], result["std"][key]) for key in ("format_accuracy", "mae_db")]
         else:
             test, offgrid = (lab.scores(job, split, on_link(link, name)) for split in ("test", "offgrid"))
-            cells = [figure("format_accuracy", test["format_accuracy"]), *(figure("mae_db", s["mae_db"]) for s in (test, offgrid))]
+            cells = [
+                figure("format_accuracy", test["format_accuracy"]),
+                *(figure("mae_db", s["mae_db"]) for s in (test, offgrid)),
+            ]
             rows.append([link, name, _epochs(lab, job), *cells])
             bars[name, link] = [(test["format_accuracy"], 0), (test["mae_db"], 0)]
     lab.tables["Figures 13 and 14: the seven links (MAE in dB)"] = rows
-    lab.notes.append("The paper, by 5-fold cross-validation: above 99.9 % on every link; MAE 0.26 to 0.47 dB after Taylor pruning.")
-    lab.notes += [] if lab.full else ["Default budget: released models fine-tuned on each link. --full cross-validates all from scratch."]
+    lab.notes.append(
+        "The paper, by 5-fold cross-validation: above 99.9 % on every link; MAE 0.26 to 0.47 dB after Taylor pruning."
+    )
+    lab.notes += (
+        []
+        if lab.full
+        else ["Default budget: released models fine-tuned on each link. --full cross-validates all from scratch."]
+    )
     picture, axes = figures.new(10, 6, 2, 1, sharex=True)
     names = list(dict.fromkeys(name for name, _ in jobs))
     for index, name in enumerate(names):

@@ -22,7 +22,7 @@ def tracker_decay(noise: float, information: float, walk: float = carrier.PHASE_
 def _analyse(symbols: np.ndarray, format: str, snr_db: float, shaping: float) -> tuple[list[float], list[float], float]:
     """Estimates of the noise power, smaller terms that tell its causes apart, and the FLOPs."""
     alphabet, n = points(format), len(symbols)
-    stretched, priors = shaped(format, shaping)
+    stretched, priors = shaped(alphabet, shaping)
     stretch, noise = float(abs(stretched[0] / alphabet[0])), 10 ** (-snr_db / 10)
     y = symbols * np.float32(np.sqrt(1 + noise) / stretch)
     y, turn, flops = carrier.recover(y, alphabet, snr_db)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import i0e
 
 from osnrbench.features.histogram import amplitude_counts
-from osnrbench.optics.formats import shaped
+from osnrbench.optics.formats import points, shaped
 from osnrbench.optics.settings import FORMATS
 
 BINS, REACH = 256, 2.4
@@ -26,7 +26,7 @@ def _templates(shaping: float) -> np.ndarray:
     amplitude, noise = (np.arange(BINS) + 0.5) * width, 1 / (1 + 10 ** (SNRS_DB[:, None] / 10))
     out = np.zeros((len(FORMATS), len(SNRS_DB), BINS))
     for density, format in zip(out, FORMATS, strict=True):
-        alphabet, weights = shaped(format, shaping)
+        alphabet, weights = shaped(points(format), shaping)
         radii, ring = np.unique(abs(alphabet).round(4), return_inverse=True)
         for radius, weight in zip(radii, np.bincount(ring, weights), strict=True):
             density += weight * rice(amplitude, radius * np.sqrt(1 - noise), noise + width**2 / 6)
@@ -44,7 +44,12 @@ def fit(symbols: np.ndarray, shapings: tuple[float, ...] = (0.0,)) -> tuple[np.n
     slope, curvature = (above - below) / 2, np.maximum(2 * at - above - below, 1e-3)
     shift = (slope / curvature).clip(-1, 1)
     peak = at + slope * shift - curvature * shift**2 / 2
-    columns = peak, SNRS_DB[level] + SNR_STEP_DB * shift, SNR_STEP_DB / np.sqrt(curvature), np.array(shapings)[shaping]
+    columns = (
+        peak,
+        SNRS_DB[level] + SNR_STEP_DB * shift,
+        SNR_STEP_DB / np.sqrt(curvature),
+        np.array(shapings)[shaping],
+    )
     return np.stack(columns, 1), 6 * len(symbols) + 2 * BINS * likelihood.size
 
 

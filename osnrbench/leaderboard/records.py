@@ -1,4 +1,4 @@
-"""What `leaderboard verify` leaves under `verified/`: for each dataset its seed (.json) and every answer on it (.npz)."""
+"""What `leaderboard verify` leaves for each dataset: its seed (.json) and every answer on it (.npz)."""
 
 import json
 from dataclasses import dataclass
@@ -64,5 +64,7 @@ def read(root: Path, dataset: Identity) -> Verification | None:
     answers = {}
     for name in ran:
         format = arrays.get(f"{name}.format")
-        answers[name] = Estimates(arrays[f"{name}.osnr_db"].astype(float), None if format is None else format.astype("U"))
+        answers[name] = Estimates(
+            arrays[f"{name}.osnr_db"].astype(float), None if format is None else format.astype("U")
+        )
     return Verification(record, answers) if record.dataset == dataset else None

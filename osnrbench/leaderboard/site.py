@@ -38,7 +38,10 @@ def markdown(board: Board) -> str:
 
 def _pages(board: Board) -> dict[str, str]:
     script = resources.files("osnrbench.leaderboard").joinpath("templates/sort.js").read_text(encoding="utf-8")
-    shared = {"datasets": list(board), "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}
+    shared = {
+        "datasets": list(board),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
 
     def render(template: str, **values: Any) -> str:
         return report.render(template, "osnrbench.leaderboard", **shared, **values)
@@ -60,7 +63,9 @@ def _pages(board: Board) -> dict[str, str]:
             )
         for entry in entries:
             scores = (entry.rerun or entry.claim).scores
-            pages[f"{entry.folder.name}.html"] = render("entry.html", entry=entry, scores=scores, pictures=report.pictures(scores))
+            pages[f"{entry.folder.name}.html"] = render(
+                "entry.html", entry=entry, scores=scores, pictures=report.pictures(scores)
+            )
     pages["index.html"] = pages[f"{next(iter(board))}.html"]
     return pages
 

@@ -65,7 +65,9 @@ def read_entries(root: Path) -> dict[str, list[Entry]]:
             answers = scoring.read_predictions(source, source.recipe.ranked_split, {}, folder / submissions.PREDICTIONS)
             claim = _result(submission, source, *answers, submission.cost)
             if abs(claim.scores["mae_db"] - submission.mae_db) > 1e-5:
-                raise OsnrbenchError(f"{folder} states mae_db {submission.mae_db}, but its predictions give {claim.scores['mae_db']:.6f}")
+                raise OsnrbenchError(
+                    f"{folder} states mae_db {submission.mae_db}, but its predictions give {claim.scores['mae_db']:.6f}"
+                )
             board.setdefault(source.recipe.name, []).append(Entry(folder, submission, claim))
     return dict(sorted(board.items()))
 
@@ -81,7 +83,9 @@ def _judged(entry: Entry, verification: records.Verification, fresh: Source, lab
     rerun = _result(entry.submission, fresh, labels, verification.answers[name], record.entries[name].cost)
     claimed, found = entry.claim.scores["mae_db"], rerun.scores["mae_db"]
     holds = found - claimed <= STANDARD_ERRORS * np.hypot(entry.claim.standard_error, rerun.standard_error)
-    remark = f"It claimed an MAE of {claimed:.3f} dB, and gave {found:.3f} dB on seed {record.seed}, drawn on {record.date}."
+    remark = (
+        f"It claimed an MAE of {claimed:.3f} dB, and gave {found:.3f} dB on seed {record.seed}, drawn on {record.date}."
+    )
     return replace(entry, rerun=rerun, tier=VERIFIED if holds else FAILED, remark=remark)
 
 

@@ -89,7 +89,9 @@ def _check_rules(submission: Submission) -> None:
     if most and (symbol_count(recipe, submission.symbols) or 0) > most:
         raise OsnrbenchError(f"ranked entries see at most {most:,} symbols, not {submission.symbols:,}")
     if submission.model not in (None, MODEL) and not recipes.released(submission.model or ""):
-        raise OsnrbenchError(f"the model must be an ONNX file or a released baseline, not {submission.model!r}; see `osnrbench export`")
+        raise OsnrbenchError(
+            f"the model must be an ONNX file or a released baseline, not {submission.model!r}; see `osnrbench export`"
+        )
 
 
 def read(folder: Path) -> Submission:
@@ -130,7 +132,7 @@ def submit(root: Path, dataset: str, facts: dict[str, Any], predictions: Path | 
         raise OsnrbenchError("give predictions, a model or both")
     source = Source.of(dataset)
     source, identity = Source(source.recipe, source.folder), catalogue.identity(source.recipe)
-    split, is_onnx = ranked_recipe(identity).ranked_split, model is not None and Path(model).suffix.lower() == ".onnx"
+    split, is_onnx = (ranked_recipe(identity).ranked_split, model is not None and Path(model).suffix.lower() == ".onnx")
     if is_onnx:
         check_size(Path(str(model)), "ONNX file", MAX_FILE_BYTES)
     estimator = None if model is None else load_model(model, facts["inputs"] if is_onnx else None)
@@ -150,12 +152,16 @@ def submit(root: Path, dataset: str, facts: dict[str, Any], predictions: Path | 
         _, labels, run = scoring.run_model(source, split, {}, estimator, symbols=symbols)
         estimates = run.estimates if predictions is None else estimates
         values["cost"] = measured(run) if run.cost else values["cost"]
-    submission = Submission.parse(values | {"mae_db": round(float(abs(estimates.osnr_db - labels["osnr_db"]).mean()), 6)}, "submission")
+    submission = Submission.parse(
+        values | {"mae_db": round(float(abs(estimates.osnr_db - labels["osnr_db"]).mean()), 6)}, "submission"
+    )
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(PARTIAL, ".", root) as temporary:
         draft = Path(temporary, folder.name)
         files.write(draft / PREDICTIONS, labels["id"], Estimates(estimates.osnr_db, estimates.format))
-        write_text(draft / METADATA, json.dumps(submission.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n")
+        write_text(
+            draft / METADATA, json.dumps(submission.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n"
+        )
         if is_onnx:
             shutil.copyfile(str(model), draft / MODEL)
         draft.rename(folder)

@@ -38,10 +38,12 @@ def verify(root: Path, datasets: Sequence[str]) -> None:
                 say(f"running {key}")
                 try:
                     model, inputs = entry.submission.runnable(entry.folder)
-                    _, _, run = scoring.run_model(source, official.ranked_split, {}, model, inputs, entry.submission.symbols)
+                    _, _, run = scoring.run_model(
+                        source, official.ranked_split, {}, model, inputs, entry.submission.symbols
+                    )
                 except OsnrbenchError as failure:
                     reruns[key] = Rerun(digest=digest, error=str(failure)[:500])
                 else:
-                    reruns[key], answers[key] = Rerun(digest=digest, cost=submissions.measured(run)), run.estimates
+                    reruns[key], answers[key] = (Rerun(digest=digest, cost=submissions.measured(run)), run.estimates)
         record = Record(dataset=catalogue.identity(official), seed=seed, date=date.today().isoformat(), entries=reruns)
         records.write(root, Verification(record, answers))

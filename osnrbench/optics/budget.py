@@ -6,7 +6,7 @@ from osnrbench.optics.settings import REFERENCE_GHZ
 
 
 def hybrid_noise(hybrid_error_deg: np.ndarray | float) -> np.ndarray:
-    """The power, over the signal's, of the mirror image that a hybrid error adds and dispersion compensation scatters."""
+    """The relative power of the mirror image that a hybrid error adds and dispersion compensation scatters."""
     return np.tan(np.radians(hybrid_error_deg) / 2) ** 2
 
 

@@ -9,7 +9,7 @@ from osnrbench.errors import OsnrbenchError
 from osnrbench.optics import fibre, network, receiver, reference, wdm
 from osnrbench.optics.cma import Equaliser
 from osnrbench.optics.draws import Streams, phasor
-from osnrbench.optics.formats import draw_symbols
+from osnrbench.optics.formats import draw_symbols, unit_power
 from osnrbench.optics.fourier import fast_length, frequencies, power, reband, waveform_of
 from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import pulse, transmit
@@ -105,7 +105,7 @@ def receive(
         snr = reference.snr(output, aligned)
         if _locked(equaliser, output, aligned, snr, expected_error):
             if symbols < len(output):
-                output = output[:symbols] / np.sqrt(np.mean(abs(output[:symbols]) ** 2))
+                output = unit_power(output[:symbols])
                 snr = reference.snr(output, aligned[:symbols])
             return output, 10 * np.log10(snr)
     raise LockError("the CMA did not lock from any start; the link is too noisy, distorted or shaped for it")

@@ -2,7 +2,7 @@
 
 Every format is fitted in the plane, with its own carrier recovery, and with room for the flaws of
 laboratory data: pilots, compressed outer rings, shaping and phase noise. The best is named only if it beats
-the other formats, denser QAM, and a model that knows the amplitudes exactly but nothing of the phase.
+the other formats, their lookalikes, and a model that knows the amplitudes exactly but nothing of the phase.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ import numpy as np
 
 from osnrbench.features import carrier, rings, soft
 from osnrbench.features.decisions import tracker_decay
-from osnrbench.optics.formats import points, shaped
+from osnrbench.optics.formats import points, shaped, square, unit_power
 from osnrbench.optics.reference import track_phase
 from osnrbench.optics.settings import FORMATS
 
 MIN_SYMBOLS = 500
 RECOGNITION_SYMBOLS = 6000
 MEASURED_SYMBOLS = 1_000_000
-DENSER = "256QAM"  # unsupported, and otherwise mistaken for noisy 64QAM
+# Below these SNRs, about 1.5 dB under a bit error ratio of 4e-2, a denser format can pass for each.
+LOWEST_SNR_DB = dict(zip(FORMATS, (3.0, 7.0, 9.7, 12.5, 14.5, 17.5), strict=True))
 SHAPINGS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.3, 1.6, 2.0)
 WALKS = (1e-6, 2e-5, 2e-4)  # rad² per symbol
 PILOTS = points("QPSK")
@@ -41,10 +42,24 @@ class _Fit:
     symbols: np.ndarray
 
 
-def _fit(symbols: np.ndarray, format: str, snr_db: float, shaping: float, walk: float, still: bool, passes: int) -> _Fit:
+def _circles(*rings: tuple[int, float]) -> np.ndarray:
+    return unit_power(np.concatenate([radius * np.exp(2j * np.pi * (np.arange(n) + 0.5) / n) for n, radius in rings]))
+
+
+# Unsupported formats that could pass for a supported one, which are fitted whenever that one is.
+LOOKALIKES = {
+    "16QAM": ("16APSK", _circles((4, 1), (12, 2.7))),
+    "32QAM": ("32APSK", _circles((4, 1), (12, 2.7), (16, 4.8))),
+    "64QAM": ("256QAM or denser", unit_power(square(16))),
+}
+
+
+def _fit(
+    symbols: np.ndarray, alphabet: np.ndarray, snr_db: float, shaping: float, walk: float, still: bool, passes: int
+) -> _Fit:
     """Expectation–maximisation of phase, ring radii, pilot share and noise, on the format's own scale."""
-    n, alphabet = len(symbols), points(format)
-    stretched, weights = shaped(format, shaping)
+    n = len(symbols)
+    stretched, weights = shaped(alphabet, shaping)
     stretch, noise = float(abs(stretched[0] / alphabet[0])), 10 ** (-snr_db / 10)
     scale = np.sqrt(1 + noise) / stretch
     y, turn, _ = carrier.recover(symbols * np.float32(scale), alphabet, snr_db, walk, still)
@@ -101,7 +116,7 @@ def identify(trace: np.ndarray) -> Verdict:
         symbols -= symbols.mean()
     if symbols.var() < 1e-24:
         return Verdict(None, None, "the trace is constant", symbols)
-    symbols = (symbols / np.sqrt(np.mean(abs(symbols) ** 2))).astype(np.complex64)
+    symbols = unit_power(symbols)
     part = middle(symbols, RECOGNITION_SYMBOLS)
     if reason := _objection(part):
         return Verdict(None, None, reason, symbols)
@@ -114,22 +129,28 @@ def identify(trace: np.ndarray) -> Verdict:
     for index, format in enumerate(FORMATS):
         likelihood, snr_db, _, shaping = (any_shape if any_shape[index, 0] > plain[index, 0] + 8 else plain)[index]
         if likelihood > any_shape[:, 0].max() - 60 - 0.12 * len(part):  # the rest are hopeless on amplitude alone
-            starts[format] = float(np.clip(snr_db, 3 + 3 * index, 28)), float(shaping)
-    if {"64QAM", "128QAM"} & set(starts):
-        starts[DENSER] = 25.0, starts.get("64QAM", (0, 0.0))[1]
+            starts[format] = points(format), float(np.clip(snr_db, 3 + 3 * index, 28)), float(shaping)
+            if format in LOOKALIKES:
+                starts[LOOKALIKES[format][0]] = (LOOKALIKES[format][1], min(starts[format][1] + 2, 28), float(shaping))
     trials = {
-        (format, walk, still): _fit(part, format, *start, walk, still, passes=4)
+        (format, walk, still): _fit(part, *start, walk, still, passes=4)
         for format, start in starts.items()
         for walk, still in [(WALKS[0], True), (WALKS[1], True), (WALKS[1], False), (WALKS[2], False)]
     }
     format, walk, still = best = max(trials, key=lambda key: trials[key].evidence)
-    if format == DENSER:
-        return Verdict(None, None, "the symbols fit a QAM denser than 128QAM best, or are too noisy to tell", symbols)
     if trials[best].evidence < _phaseless_evidence(part) + MARGIN:
         reason = f"the symbols fit none of {', '.join(FORMATS)}: another format, or too much noise or phase noise"
         return Verdict(None, None, reason, symbols)
+    if format not in FORMATS:
+        return Verdict(
+            None, None, f"the symbols look like {format}, which is not supported, or are very noisy", symbols
+        )
+    if trials[best].snr_db < LOWEST_SNR_DB[format]:
+        return Verdict(
+            None, None, f"the symbols are too noisy to tell {format}, the best fit, from denser formats", symbols
+        )
     for (other, *_), fit in trials.items():
         if other != format and fit.evidence > trials[best].evidence - MARGIN:
             return Verdict(None, None, f"{format} and {other} fit about equally; give more or cleaner symbols", symbols)
-    final = _fit(symbols, format, trials[best].snr_db, starts[format][1], walk, still, passes=6)
+    final = _fit(symbols, points(format), trials[best].snr_db, starts[format][2], walk, still, passes=6)
     return Verdict(format, final.snr_db, None, final.symbols)

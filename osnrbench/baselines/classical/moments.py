@@ -25,7 +25,9 @@ def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
     means, whiteners, owners = [], [], []
     for format in np.unique(index):
         rows = np.flatnonzero(index == format)
-        for group in np.array_split(rows[labels["osnr_db"][rows].argsort(kind="stable")], np.clip(len(rows) // 20, 1, GROUPS)):
+        for group in np.array_split(
+            rows[labels["osnr_db"][rows].argsort(kind="stable")], np.clip(len(rows) // 20, 1, GROUPS)
+        ):
             values = np.log(moments[group])
             covariance = np.cov(values.T, bias=True) + np.eye(values.shape[1]) * (1e-9 + 1e-3 / len(group) ** 4)
             means.append(values.mean(0))

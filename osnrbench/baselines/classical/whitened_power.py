@@ -76,4 +76,6 @@ class Model(Calibrated):
     def flops(self) -> float:
         """A triangular complex product and a power per sample, then the calibration."""
         samples, block = np.prod(self.card.shape[:-1]), self.weights["whiteners"].shape[1]
-        return float(samples * (4 * (block + 1) + 4) + 6 * len(self.weights["line" if "line" in self.weights else "polynomial"]))
+        return float(
+            samples * (4 * (block + 1) + 4) + 6 * len(self.weights["line" if "line" in self.weights else "polynomial"])
+        )

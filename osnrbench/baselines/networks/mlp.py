@@ -7,7 +7,9 @@ from torch import nn
 class MLP(nn.Module):
     """Side information joins the features. The format's probabilities weight its OSNR outputs."""
 
-    def __init__(self, shape: tuple[int, ...], classes: int, side: tuple[str, ...] = (), width: int = 128, depth: int = 2) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], classes: int, side: tuple[str, ...] = (), width: int = 128, depth: int = 2
+    ) -> None:
         super().__init__()
         self.first = nn.Linear(shape[0] + len(side), width)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))

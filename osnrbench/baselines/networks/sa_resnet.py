@@ -3,11 +3,12 @@
 import torch
 from torch import nn
 
+from osnrbench.baselines.networks.convolution import Convolution
 from osnrbench.baselines.networks.parts import Heads, Tap, as_colour
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2), nn.BatchNorm2d(outputs))
+    return nn.Sequential(Convolution(inputs, outputs, kernel, stride, kernel // 2), nn.BatchNorm2d(outputs))
 
 
 class Block(nn.Module):
