@@ -147,8 +147,10 @@ def test_bessel_matches_scipy():
 def test_monitor_power_is_the_filtered_spectrum_of_signal_and_noise(offset, bandwidth, rate):
     link = Link(baud_gbd=30, linewidth_khz=100, distance_km=100)
     receiver = Monitor((offset,), bandwidth, rate, 8, 64, 500)
-    samples = [monitor.observe(link, receiver, offset, "16QAM", 18, STREAMS.under(str(k))) for k in range(8)]
+    samples = monitor.observe(
+        link, receiver, offset, "16QAM", np.full(8, 18), [STREAMS.under(str(k)) for k in range(8)]
+    )
     f_ghz = np.linspace(-400, 400, 160_001)
     density = transmitter.root_raised_cosine((f_ghz + offset) / 30, 0.2) ** 2 / 30 + 10**-1.8 / 12.5
     expected = np.trapezoid(density * abs(monitor.bessel(f_ghz, bandwidth)) ** 2, f_ghz)
-    assert db(np.mean(abs(np.array(samples)) ** 2) / expected) == pytest.approx(0, abs=0.05)
+    assert db(np.mean(abs(samples) ** 2) / expected) == pytest.approx(0, abs=0.05)

@@ -58,7 +58,8 @@ def run(
     }
     job = json.loads(json.dumps(job))
     if (out / JOB).exists():
-        if read_json(out / JOB, "job file") != job:
+        begun = (out / saved.CARD).exists() or (out / CHECKPOINT).exists()
+        if begun and read_json(out / JOB, "job file") != job:
             raise OsnrbenchError(f"{out} holds a model with other settings or data; choose another folder with --out")
     elif out.exists() and (not out.is_dir() or any(p.name != LOCK and p.suffix != PARTIAL for p in out.iterdir())):
         raise OsnrbenchError(f"{out} already holds files; choose a new or empty folder with --out")

@@ -45,7 +45,7 @@ def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     facts = [
         [
             "Recipe",
-            f"{found['recipe_sha256'][:16]}, seed {found['seed']}, {'official' if found['official'] else 'not official'}",
+            f"{found['recipe_sha256'][:16]}, seed {found['seed']}, {'' if found['official'] else 'not '}official",
         ],
         ["Folder", found["folder"]],
         ["Ranked split", found["ranked_split"] or "none"],

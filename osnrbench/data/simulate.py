@@ -1,5 +1,7 @@
 """From planned rows to their signals: the bridge between a recipe and the optics."""
 
+from itertools import groupby
+
 import numpy as np
 
 from osnrbench.data import plan
@@ -10,7 +12,9 @@ from osnrbench.memory import keep_freed_memory
 from osnrbench.optics import coherent
 from osnrbench.optics.draws import Streams
 from osnrbench.optics.monitor import full_scale, observe
-from osnrbench.optics.settings import REFERENCE_GHZ, Link
+from osnrbench.optics.settings import REFERENCE_GHZ, Link, Monitor
+
+BATCH_SAMPLES = 8192  # captures of one link and format share each transform, up to this many ADC samples
 
 
 def packing_step(recipe: Recipe) -> float:
@@ -36,19 +40,29 @@ def simulate(recipe: Recipe, split: str, captures: np.ndarray) -> plan.Table:
     for name, variable in layout(recipe).items():
         if name not in rows:
             rows[name] = np.empty((count, *variable.shape), variable.dtype)
-    settings = recipe.link_variables
-    for first, key in zip(range(0, count, per), plan.stream_keys(recipe, split, captures), strict=True):
-        link, format = make_link({name: rows[name][first] for name in settings}), str(rows["format"][first])
-        own = {name: column[first : first + per] for name, column in rows.items()}
-        if recipe.constellations:
-            _constellations(recipe.constellations, link, format, Streams(key), own)
-        elif recipe.sequences:
-            monitor = recipe.sequences.monitor
-            samples = own["samples"].reshape(per, len(monitor.offset_ghz), monitor.window, 2)
-            for tuning, offset in enumerate(monitor.offset_ghz):
-                analogue = observe(link, monitor, offset, format, own["osnr_db"][0], Streams(f"{key}/{tuning}"))
-                samples[:, tuning] = _quantise(analogue, step, monitor.adc_bits)
+    together = max(1, BATCH_SAMPLES // (per * recipe.sequences.window)) if recipe.sequences else 1
+    keys, first = plan.stream_keys(recipe, split, captures), 0
+    for (format, *settings), run in groupby(
+        zip(*(rows[k][::per].tolist() for k in ("format", *recipe.link_variables)), strict=True)
+    ):
+        link, last = make_link(dict(zip(recipe.link_variables, settings, strict=True))), first + len(list(run))
+        for start in range(first, last, together):
+            stop = min(start + together, last)
+            own = {name: column[start * per : stop * per] for name, column in rows.items()}
+            if recipe.constellations:
+                _constellations(recipe.constellations, link, format, Streams(keys[start]), own)
+            elif recipe.sequences:
+                _sequences(recipe.sequences.monitor, link, format, keys[start:stop], step, own)
+        first = last
     return rows
+
+
+def _sequences(monitor: Monitor, link: Link, format: str, keys: list[str], step: float, rows: plan.Table) -> None:
+    samples = rows["samples"].reshape(len(keys), monitor.windows, -1, monitor.window, 2)
+    for tuning, offset in enumerate(monitor.offset_ghz):
+        streams = [Streams(f"{key}/{tuning}") for key in keys]
+        analogue = observe(link, monitor, offset, format, rows["osnr_db"][:: monitor.windows], streams)
+        samples[:, :, tuning] = _quantise(analogue, step, monitor.adc_bits)
 
 
 def _constellations(capture: Constellations, link: Link, format: str, streams: Streams, rows: plan.Table) -> None:

@@ -50,7 +50,9 @@ def _sequences(examples: Examples) -> Figure:
     for one, row in zip(axes[0], rows[[0, -1]], strict=True):
         trace = Input(examples, f"samples_{min(monitor.window, 128)}")(np.array([row]))[0]
         one.plot(np.arange(len(trace)) / monitor.adc_gsps, trace, label=["I", "Q"])
-        title = f"{labels['format'][row]}, OSNR {labels['osnr_db'][row]:.3g} dB, oscillator at {monitor.offset_ghz[-1]:g} GHz"
+        title = (
+            f"{labels['format'][row]}, {labels['osnr_db'][row]:.3g} dB, oscillator at {monitor.offset_ghz[-1]:g} GHz"
+        )
         one.set(xlabel="Time, ns", ylabel="Amplitude", title=title)
         one.legend()
     axes[0, 1].sharey(axes[0, 0])

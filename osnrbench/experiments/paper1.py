@@ -87,7 +87,7 @@ def lstm(lab: Lab) -> None:
     if not lab.full:
         grid = [(n, km, format) for n, km, format in grid if format == "16QAM" and (n == 64 or km == 100)]
         lab.notes.append(
-            "Default budget: 16QAM, 6 epochs, and other window lengths at 100 km only. --full runs every link and length."
+            "Default budget: 16QAM, 6 epochs, other window lengths at 100 km only. --full runs the whole grid."
         )
     jobs = {(data, *point): _job(lab, data, *point) for data in DATASETS for point in grid}
     variants = {

@@ -84,11 +84,12 @@ class Equaliser:
             _split(row, planes)
         offsets = range(-(taps // 2), taps // 2 + 1)
         self._taps = np.array([(4 * row + 2 * (t % 2), first + t // 2) for row in (0, 1) for t in offsets])
-        span = 2 * min(n, _COARSE)
-        inputs = np.stack([row[2 * first + t : 2 * first + t + span : 2] for row in waveform for t in offsets])
-        self._covariance = (inputs.conj() @ inputs.T).astype(complex) / inputs.shape[1]
-        loading = 1e-3 * self._covariance.diagonal().mean()  # the band above the signal is empty
-        self._inverse = np.linalg.inv(self._covariance + loading * np.eye(2 * taps))
+        span = min(n, _COARSE)
+        inputs = np.array([self._planes[plane : plane + 2, start : start + span] for plane, start in self._taps])
+        products = inputs.reshape(-1, span) @ inputs.reshape(-1, span).T / np.float64(span)
+        covariance = products[::2, ::2] + products[1::2, 1::2] + 1j * (products[::2, 1::2] - products[1::2, ::2])
+        loading = 1e-3 * covariance.diagonal().mean()  # the band above the signal is empty
+        self._inverse = np.linalg.inv(covariance + loading * np.eye(2 * taps))
 
     def starts(self) -> Iterator[np.ndarray]:
         """Initial weights: the centre tap, in six states of polarisation."""

@@ -62,7 +62,10 @@ def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arriva
     """Transmit the channel and its neighbours, and carry them to the receiver."""
     n, rate = _length(link, symbols), 2 * link.baud_gbd
     sent, spectrum = _channel(link, format, n, streams)
-    others = [(shift, _channel(link, format, n, own)[1]) for shift, own in wdm.neighbours(link, n, streams)]
+    others = [
+        (shift, _channel(link, format, n, streams.under(f"neighbour{slot}"))[1])
+        for slot, shift in wdm.neighbours(link, n).items()
+    ]
 
     if link.span_km:
         from osnrbench.optics.splitstep import propagate_wdm

@@ -78,7 +78,7 @@ def _box_muller(raw: np.ndarray, sigma: np.float32, out: np.ndarray) -> None:
 def complex_normal(bits: np.random.BitGenerator, shape: tuple[int, ...], power: float = 1.0) -> np.ndarray:
     """Circular Gaussian complex64 values with E|z|² = `power`, by the Box–Muller transform."""
     out = np.empty(shape, np.complex64)
-    _box_muller(bits.random_raw(out.size).view(np.int32), F32(np.sqrt(power)), out.reshape(-1).view(F32))
+    _box_muller(bits.random_raw(out.size).view(np.int32), F32(power**0.5), out.reshape(-1).view(F32))
     return out
 
 
@@ -103,6 +103,6 @@ def laser(
 
 def rotation(bits: np.random.BitGenerator) -> np.ndarray:
     """A 2 × 2 Jones matrix drawn uniformly from SU(2)."""
-    pair = complex_normal(bits, (2,))
-    a, b = pair / np.linalg.norm(pair)
-    return np.array([[a, b], [-b.conjugate(), a.conjugate()]], np.complex64)
+    a, b = complex_normal(bits, (2,)).tolist()
+    norm = (abs(a) ** 2 + abs(b) ** 2) ** 0.5
+    return np.array([[a / norm, b / norm], [-b.conjugate() / norm, a.conjugate() / norm]], np.complex64)

@@ -24,24 +24,28 @@ def frequencies(n: int, rate_ghz: float) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _twiddles(n: int, sign: int) -> np.ndarray:
-    return np.exp(sign * 2j * np.pi / n * np.outer([1, 2, 3], np.arange(n // 4))).astype(np.complex64)
+    return np.exp(sign * 2j * np.pi / n * np.arange(n // 2)).astype(np.complex64).view(np.float32)
 
 
 @kernel
-def _join(parts: np.ndarray, twiddles: np.ndarray, scale: np.float32, out1: np.ndarray, out3: np.ndarray,
-          out0: np.ndarray, out2: np.ndarray) -> None:  # fmt: skip
-    """One radix-4 step. Complex values are float pairs here, which is what lets the loop compile to SIMD."""
-    w1, w2, w3 = twiddles[0], twiddles[1], twiddles[2]
-    for k in range(out0.size // 2):
-        i, j, p = 2 * k, 2 * k + 1, 8 * k
-        ar, ai = parts[p], parts[p + 1]
-        br, bi = parts[p + 2] * w1[i] - parts[p + 3] * w1[j], parts[p + 2] * w1[j] + parts[p + 3] * w1[i]
-        cr, ci = parts[p + 4] * w2[i] - parts[p + 5] * w2[j], parts[p + 4] * w2[j] + parts[p + 5] * w2[i]
-        dr, di = parts[p + 6] * w3[i] - parts[p + 7] * w3[j], parts[p + 6] * w3[j] + parts[p + 7] * w3[i]
-        out0[i], out0[j] = scale * (ar + cr + (br + dr)), scale * (ai + ci + (bi + di))
-        out2[i], out2[j] = scale * (ar + cr - (br + dr)), scale * (ai + ci - (bi + di))
-        out1[i], out1[j] = scale * (ar - cr + (bi - di)), scale * (ai - ci - (br - dr))
-        out3[i], out3[j] = scale * (ar - cr - (bi - di)), scale * (ai - ci + (br - dr))
+def _butterfly(a: np.ndarray, b: np.ndarray, w: np.ndarray, scale: np.float32) -> None:
+    """(a, b) ← scale·(a + w·b, a − w·b). Complex values are float pairs here, which lets the loop compile to SIMD."""
+    for k in range(a.size // 2):
+        i, j = 2 * k, 2 * k + 1
+        real, imag, turned_real, turned_imag = a[i], a[j], b[i] * w[i] - b[j] * w[j], b[i] * w[j] + b[j] * w[i]
+        a[i], a[j] = scale * (real + turned_real), scale * (imag + turned_imag)
+        b[i], b[j] = scale * (real - turned_real), scale * (imag - turned_imag)
+
+
+@kernel
+def _join(rows: np.ndarray, inner: np.ndarray, outer: np.ndarray, scale: np.float32) -> None:
+    """The last two radix-2 steps of a transform, in place."""
+    q = len(inner)
+    for index in range(len(rows)):
+        row = rows[index]
+        _butterfly(row[:q], row[q : 2 * q], inner, np.float32(1))
+        _butterfly(row[2 * q : 3 * q], row[3 * q :], inner, np.float32(1))
+        _butterfly(row[: 2 * q], row[2 * q :], outer, scale)
 
 
 def _transform(x: np.ndarray, sign: int) -> np.ndarray:
@@ -49,13 +53,9 @@ def _transform(x: np.ndarray, sign: int) -> np.ndarray:
     rows, n = x.shape
     if n % 4:
         return (fft.fft if sign < 0 else fft.ifft)(x, norm="forward")
-    quarters = x.reshape(rows, n // 4, 4)
-    parts = fft.fft(quarters, axis=1) if sign < 0 else fft.ifft(quarters, axis=1, norm="forward")
-    out = np.empty((rows, n), np.complex64)
-    twiddles, scale = _twiddles(n, sign).view(np.float32), np.float32(1 / n if sign < 0 else 1)
-    for part, row in zip(parts.reshape(rows, n).view(np.float32), out.view(np.float32), strict=True):
-        q = row.reshape(4, -1)
-        _join(part, twiddles, scale, q[2 + sign], q[2 - sign], q[0], q[2])
+    quarters = x.astype(np.complex64, copy=False).reshape(rows, n // 4, 2, 2).transpose(0, 3, 2, 1)
+    out = (fft.fft(quarters) if sign < 0 else fft.ifft(quarters, norm="forward")).reshape(rows, n)
+    _join(out.view(np.float32), _twiddles(n // 2, sign), _twiddles(n, sign), np.float32(1 / n if sign < 0 else 1))
     return out
 
 

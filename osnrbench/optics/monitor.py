@@ -1,6 +1,7 @@
 """A channel seen by a single-polarisation, low-bandwidth coherent receiver (paper 1's block diagram)."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -10,9 +11,9 @@ from osnrbench.optics.draws import Streams, laser, rotation
 from osnrbench.optics.formats import draw_symbols
 from osnrbench.optics.fourier import fast_length, frequencies, power, reband, spectrum_of, waveform_of
 from osnrbench.optics.settings import REFERENCE_GHZ, Link, Monitor
-from osnrbench.optics.transmitter import root_raised_cosine, transmit
+from osnrbench.optics.transmitter import root_raised_cosine, shape
 
-SIMULATED_BANDWIDTHS = 10  # on each side of the oscillator; the low-pass is 65 dB down there
+SIMULATED_BANDWIDTHS = 7.5  # on each side of the oscillator; the low-pass is 55 dB down there
 HEADROOM = 4.5  # the ADC's full scale, in standard deviations of the strongest input
 
 
@@ -26,20 +27,27 @@ def _low_pass(n: int, rate_ghz: float, bandwidth_ghz: float) -> np.ndarray:
     return bessel(frequencies(n, rate_ghz), bandwidth_ghz).astype(np.complex64)
 
 
-def _channel(link: Link, format: str, n: int, streams: Streams) -> np.ndarray:
-    """One random polarisation of a channel after its switches, (1, 2n), at unit power."""
-    x, y = draw_symbols(streams("symbols"), format, n, link.shaping)
-    a, b = rotation(streams("polarisation"))[0]
-    spectrum = transmit((a * x + b * y)[None], link, streams("laser"))
-    spectrum = network.cascade(spectrum, frequencies(2 * n, 2 * link.baud_gbd), link)
-    spectrum *= np.float32(power(spectrum) ** -0.5)
+def _modulated(link: Link, format: str, n: int, captures: Sequence[Streams]) -> np.ndarray:
+    """One random polarisation of a channel after its switches, (captures, 2n), at unit power."""
+    symbols = np.empty((len(captures), n), np.complex64)
+    for row, streams in zip(symbols, captures, strict=True):
+        bits = streams("symbols")
+        x, y = draw_symbols(bits, format, n, link.shaping)
+        a, b = rotation(bits)[0]
+        np.add(a * x, b * y, out=row)
+    spectrum = network.cascade(shape(symbols, link.roll_off), frequencies(2 * n, 2 * link.baud_gbd), link)
+    for row in spectrum:
+        row *= np.float32(power(row) ** -0.5)
     return spectrum
 
 
 def observe(
-    link: Link, monitor: Monitor, offset_ghz: float, format: str, osnr_db: float, streams: Streams
+    link: Link, monitor: Monitor, offset_ghz: float, format: str, osnr_db: np.ndarray, captures: Sequence[Streams]
 ) -> np.ndarray:
-    """The ADC's input, (windows, window), for a channel of unit power in the received polarisation."""
+    """The ADC's input, (captures, windows, window), for a channel of unit power in the received polarisation.
+
+    Each capture has its own OSNR and streams; they are simulated together only for speed.
+    """
     spread = fibre.spread_ns(link.dispersion_ps_nm, link.baud_gbd * (1 + link.roll_off))
     guard = math.ceil((spread / 2 + 3 / monitor.bandwidth_ghz + 32 / link.baud_gbd) * monitor.adc_gsps)
     kept = monitor.windows * monitor.window
@@ -48,22 +56,30 @@ def observe(
     oversampling = math.ceil(2 * SIMULATED_BANDWIDTHS * monitor.bandwidth_ghz / monitor.adc_gsps)
     bins, rate = samples * oversampling, monitor.adc_gsps * oversampling
 
-    # The simulated band is centred on the bin nearest the oscillator; the laser supplies the remainder.
+    def beaten(spectrum: np.ndarray, stage: str, sources: Sequence[Streams], offset: float = 0.0) -> np.ndarray:
+        field = waveform_of(spectrum)
+        for row, streams in zip(field, sources, strict=True):
+            row *= laser(streams(stage), bins, rate, link.linewidth_khz, offset)
+        return spectrum_of(field)
+
+    # The simulated band is centred on the bin nearest the oscillator; its laser supplies the remainder.
     offset_ghz -= link.frequency_offset_mhz * 1e-3
     centre = round(offset_ghz / rate * bins)
     centre_ghz = centre * rate / bins
-    optical = reband(_channel(link, format, symbols, streams), bins, -centre)
-    for shift, own in wdm.neighbours(link, symbols, streams):
-        if abs(shift - centre) < symbols + bins / 2:
-            optical += reband(_channel(link, format, symbols, own), bins, shift - centre)
+    optical = np.zeros((len(captures), bins), np.complex64)
+    for slot, shift in {0: 0, **wdm.neighbours(link, symbols)}.items():
+        if abs(shift - centre) < (symbols * (1 + link.roll_off) + bins) / 2:
+            own = [streams.under(f"channel{slot}") for streams in captures]
+            optical += beaten(reband(_modulated(link, format, symbols, own), bins, shift - centre), "laser", own)
     optical *= fibre.dispersion(bins, rate, link.dispersion_ps_nm, -centre_ghz)
-    optical += network.ase(streams("ase"), 1, frequencies(bins, rate) + centre_ghz, link, osnr_db)
+    f_ghz = frequencies(bins, rate) + centre_ghz
+    for row, streams, level_db in zip(optical, captures, osnr_db.tolist(), strict=True):
+        row += network.ase(streams("ase"), 1, f_ghz, link, level_db)[0]
 
-    field = waveform_of(optical)
-    field *= laser(streams("oscillator"), bins, rate, link.linewidth_khz, centre_ghz - offset_ghz)
-    filtered = spectrum_of(field) * _low_pass(bins, rate, monitor.bandwidth_ghz)
-    sampled = waveform_of(filtered.reshape(1, oversampling, samples).sum(1))[0, guard : guard + kept]
-    return sampled.reshape(monitor.windows, monitor.window) * np.float32(10 ** (link.gain_db / 20))
+    filtered = beaten(optical, "oscillator", captures, centre_ghz - offset_ghz)
+    filtered *= _low_pass(bins, rate, monitor.bandwidth_ghz)
+    sampled = waveform_of(filtered.reshape(-1, oversampling, samples).sum(1))[:, guard : guard + kept]
+    return sampled.reshape(-1, monitor.windows, monitor.window) * np.float32(10 ** (link.gain_db / 20))
 
 
 def full_scale(link: Link, monitor: Monitor, osnr_db: float) -> float:

@@ -21,10 +21,14 @@ def pulse(n: int, roll_off: float) -> np.ndarray:
     return root_raised_cosine(frequencies(n, 2.0), roll_off).astype(np.complex64)
 
 
-def transmit(symbols: np.ndarray, link: Link, bits: np.random.BitGenerator) -> np.ndarray:
-    """The optical spectrum, (polarisations, 2n), of (polarisations, n) symbols. Power is kept."""
+def shape(symbols: np.ndarray, roll_off: float) -> np.ndarray:
+    """The spectrum, (rows, 2n), of (rows, n) symbols on root-raised-cosine pulses. Power is kept."""
     rows, n = symbols.shape
-    shaped = spectrum_of(symbols)[:, None] * pulse(2 * n, link.roll_off).reshape(2, n)
-    field = waveform_of(shaped.reshape(rows, 2 * n))
-    field *= laser(bits, 2 * n, 2 * link.baud_gbd, link.linewidth_khz)
+    return (spectrum_of(symbols)[:, None] * pulse(2 * n, roll_off).reshape(2, n)).reshape(rows, 2 * n)
+
+
+def transmit(symbols: np.ndarray, link: Link, bits: np.random.BitGenerator) -> np.ndarray:
+    """The optical spectrum, (polarisations, 2n), of (polarisations, n) symbols on the laser's carrier."""
+    field = waveform_of(shape(symbols, link.roll_off))
+    field *= laser(bits, field.shape[1], 2 * link.baud_gbd, link.linewidth_khz)
     return spectrum_of(field)

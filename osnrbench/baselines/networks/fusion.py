@@ -19,12 +19,13 @@ class Fusion(nn.Module):
     ) -> None:
         super().__init__()
         self.side, count = side, shape[0] + 1 + NOISES + len(side)
+        self.sizes = [NOISES, RESIDUES, shape[0] - NOISES - RESIDUES]
         self.norm = nn.BatchNorm1d(count, affine=False)
         self.mlp, self.direct = MLP((count,), classes, width=width, depth=depth), nn.Linear(count, 1)
         nn.init.zeros_(self.direct.weight)
 
     def forward(self, descriptors: torch.Tensor, *side: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        noises, residues, plain = descriptors.split([NOISES, RESIDUES, descriptors.shape[1] - NOISES - RESIDUES], 1)
+        noises, residues, plain = descriptors.split(self.sizes, 1)
         known = {name: value[:, None] for name, value in zip(self.side, side, strict=True)}
         total, excess = noises[:, :1], noises
         if "hybrid_error_deg" in known:
