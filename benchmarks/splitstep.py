@@ -32,13 +32,13 @@ def ours(fineness):
     return splitstep.manakov(torch.from_numpy(FIELD), RATE_GHZ, span, SPANS, 0.3 / fineness, 160 / fineness).numpy()
 
 
-def opticommpy(fineness, adaptive):
+def opticommpy(fineness, adaptive, tolerance):
     settings, field = parameters(), FIELD.T.copy()
     vars(settings).update(
         Ltotal=KM, Lspan=KM, D=16, Fc=299_792_458 / 1550e-9, Fs=RATE_GHZ * 1e9, amp=None, saveSpanN=[]
     )
     vars(settings).update(hz=KM / fineness, nlprMethod=adaptive, maxNlinPhaseRot=0.6 / fineness)
-    vars(settings).update(prec=np.complex64, tol=1, prgsBar=False)  # one pass per step: its fastest
+    vars(settings).update(prec=np.complex64, tol=tolerance, prgsBar=False)
     for _ in range(SPANS):
         field = manakovSSF(field, settings) * np.float32(10 ** (0.2 * KM / 20))
     return field.T
@@ -79,8 +79,8 @@ def seconds(solver, *options):
 
 own = seconds(ours)
 print(f"osnrbench: {own:.3f} s")
-for name, solver in ("OptiCommPy", opticommpy), ("Sionna", sionna):
-    fixed, adaptive = seconds(solver, False), seconds(solver, True)
+for name, solver, choices in ("OptiCommPy", opticommpy, [(0.1,), (0.003,)]), ("Sionna", sionna, [()]):
+    fixed, adaptive = (min(seconds(solver, mode, *choice) for choice in choices) for mode in (False, True))
     print(
         f"{name}: fixed steps {fixed:.2f} s, adaptive {adaptive:.2f} s: {min(fixed, adaptive) / own:.1f} times as long"
     )

@@ -34,6 +34,11 @@ def test_a_published_folder_is_flat_checksummed_and_valid_croissant(published):
     assert len(records) == 104 and records[0]["labels/format"] == b"QPSK"
 
 
+def test_a_published_folder_opens_as_it_is(published):
+    before = sorted(published.iterdir())
+    assert osnrbench.load(published, "val").sizes["example"] == 16 and sorted(published.iterdir()) == before
+
+
 def test_download_by_split_skips_what_is_finished(tmp_path, published):
     with serving(published) as (url, asked):
         osnrbench.download("mine", url, "val", tmp_path)

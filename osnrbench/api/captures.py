@@ -14,6 +14,7 @@ MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 256 << 20
 MAX_TRACES = 1000
 _PARTS = (("i", "q"), ("re", "im"), ("real", "imag"), ("real", "imaginary"), ("inphase", "quadrature"))
+_BLANK = ',;\t |"'
 _NUMBER = re.compile(r"[(\"]*[-+−]?(\d|[.,]\d|nan\b|inf\b)", re.IGNORECASE)
 
 
@@ -23,12 +24,14 @@ def _cells(line: str, separator: str | None) -> list[str]:
     return [cell.strip().strip('"') for cell in line.rstrip(separator).split(separator)]
 
 
-def _value(cell: str) -> complex:
-    return complex(
-        re.sub(r"(?<=[\d.])[iI](?=\)?$)", "j", cell.replace(" ", "").replace(",", ".").replace("−", "-")).replace(
-            "+-", "-"
-        )
-    )
+def _value(cell: str) -> complex | None:
+    """A real number, or a complex one as MATLAB or NumPy writes it. Brackets belong only to the latter."""
+    text = cell.lower().replace(" ", "").replace(",", ".").replace("−", "-").replace("+-", "-")
+    text = re.sub(r"(?<=[\d.])i(?=\)?$)", "j", text)
+    try:
+        return complex(text) if _NUMBER.match(text) and ("j" in text or "(" not in text) else None
+    except ValueError:
+        return None
 
 
 def _separator(line: str) -> str | None:
@@ -42,54 +45,46 @@ def _separator(line: str) -> str | None:
     return "," if "," in line or not spaced else None
 
 
-def _read_text(path: Path) -> dict[str, np.ndarray]:
-    """The table below any title and header: as named I and Q columns if the header has them, else whole."""
-    lines = [
-        (number, line.strip()) for number, line in enumerate(read_text(path, "capture", MAX_TEXT_BYTES).splitlines(), 1)
-    ]
-    lines = [(number, line) for number, line in lines if line.strip(',;\t |"')]
-    while lines and lines[-1][1][0] in "#%":
-        lines.pop()
-    if not lines:
-        raise OsnrbenchError(f"{path} is empty")
-    separator = _separator(lines[len(lines) // 2][1])
-    width = len(_cells(lines[len(lines) // 2][1], separator))
-
-    def parsed(line: str) -> list[complex] | None:
-        cells = _cells(line, separator)
-        try:
-            return [_value(cell) for cell in cells] if len(cells) == width and all(map(_NUMBER.match, cells)) else None
-        except ValueError:
-            return None
-
-    first = next((place for place, (_, line) in enumerate(lines[:1000]) if parsed(line)), None)
-    if first is None:
-        raise OsnrbenchError(
-            f"{path} has no rows of numbers; the formats read are text, {', '.join(arrays.SUFFIXES[:5])}"
-        )
+def _numbers(path: Path, lines: list[str], separator: str | None, columns: list[int], first: int) -> np.ndarray:
+    """The given columns of every line from `first` on that is not blank."""
+    filled = [(number, line) for number, line in enumerate(lines[first:], first + 1) if line.strip(_BLANK)]
     try:
-        plain = (line if separator == "," else line.replace(",", ".") for _, line in lines[first:])
-        table = np.loadtxt(plain, delimiter=separator, ndmin=2)
-    except ValueError:  # complex numbers, quotes or a fault: the slower way, which can name the line
-        table = np.empty((len(lines) - first, width), complex)
-        for row, (number, line) in enumerate(lines[first:]):
-            if (values := parsed(line)) is None:
-                raise OsnrbenchError(f"{path}, line {number}: expected {width} numbers, not {line[:60]!r}") from None
-            table[row] = values
-        table = table if table.imag.any() else table.real
-    if (
-        separator == ","
-        and table.shape[1] > 1
-        and np.isrealobj(table)
-        and not (table % 1).any()
-        and (table[:, -1] >= 0).all()
-    ):
-        raise OsnrbenchError(
-            f"{path} seems to use commas both as decimal marks and between columns; separate by semicolons"
-        )
-    header = _cells(lines[first - 1][1].lstrip("#% "), separator) if first else []
-    named = dict(zip(header, table.T, strict=True)) if len(set(header)) == table.shape[1] == len(header) else {}
-    pairs = [pair for _, pair in _pairs(named)]
+        plain = (line if separator == "," else line.replace(",", ".") for _, line in filled)
+        return np.loadtxt(plain, delimiter=separator, ndmin=2)[:, columns]
+    except (ValueError, IndexError):  # complex numbers, quotes, text or a fault: the slower way can name the line
+        width = len(_cells(lines[first], separator))
+    table = np.empty((len(filled), len(columns)), complex)
+    for row, (number, line) in zip(table, filled, strict=True):
+        cells = _cells(line, separator)
+        values = [_value(cells[column]) for column in columns] if len(cells) == width else [None]
+        if None in values:
+            raise OsnrbenchError(f"{path}, line {number}: expected {len(columns)} numbers, not {line[:60]!r}")
+        row[:] = values
+    return table if table.imag.any() else table.real
+
+
+def _read_text(path: Path) -> dict[str, np.ndarray]:
+    """The table below any title and header: its I and Q columns if the header names them, else all its numbers."""
+    lines = [line.strip() for line in read_text(path, "capture", MAX_TEXT_BYTES).splitlines()]
+    while lines and lines[-1].strip(_BLANK)[:1] in "#%":
+        lines.pop()
+    typical = next((line for line in lines[len(lines) // 2 :] if line.strip(_BLANK)), "")
+    separator = _separator(typical)
+
+    def kinds(line: str) -> list[bool]:
+        return [_value(cell) is not None for cell in _cells(line, separator)]
+
+    columns = [column for column, numeric in enumerate(kinds(typical)) if numeric]
+    if not columns:
+        raise OsnrbenchError(f"{path} is no table of numbers, nor named {', '.join(arrays.SUFFIXES[:5])}")
+    first = next(place for place, line in enumerate(lines) if kinds(line) == kinds(typical))
+    table = _numbers(path, lines, separator, columns, first)
+    whole = np.isrealobj(table) and table.shape[1] > 1 and not (table % 1).any()
+    if separator == "," and whole and (table[:, -1] >= 0).all() and table.shape[1] % 2 == 0 and (table < 0).any():
+        raise OsnrbenchError(f"{path} seems to use commas both as decimal marks and between columns; use semicolons")
+    header = _cells(next((line for line in lines[:first][::-1] if line.strip(_BLANK)), "").lstrip("#% "), separator)
+    fits = len(set(header)) == len(header) > max(columns)
+    pairs = [pair for _, pair in _pairs({header[c]: table[:, k] for k, c in enumerate(columns)} if fits else {})]
     return {path.stem: np.stack(pairs, 1) if pairs else table}
 
 

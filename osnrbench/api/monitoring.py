@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from osnrbench.api.captures import MAX_TRACES, as_traces, read_traces
-from osnrbench.baselines.classical.blind import MIN_SYMBOLS, identify
+from osnrbench.baselines.blind import MIN_SYMBOLS, identify
 from osnrbench.errors import OsnrbenchError
 from osnrbench.optics.settings import REFERENCE_GHZ
 

@@ -103,21 +103,21 @@ def restore(card: Card, weights: Weights) -> Network:
 
 
 class NeuralEstimator:
+    """It runs on the CPU: the networks are small, and their scores then do not depend on a GPU's precision."""
+
     def __init__(self, network: Network) -> None:
         self.network, self.card = network.eval(), network.card
         self.name, self.inputs, self.symbols = network.card.name, network.inputs, network.card.recipe.symbols
 
-    def _tensors(self, batch: Batch, where: torch.device | str) -> list[torch.Tensor]:
-        return [torch.tensor(batch[name], device=where) for name in self.inputs]
+    def _tensors(self, batch: Batch) -> list[torch.Tensor]:
+        return [torch.tensor(batch[name]) for name in self.inputs]
 
     def predict(self, batch: Batch) -> Estimates:
-        network = self.network.to(device()) if torch.cuda.is_available() else self.network
         with torch.inference_mode():
-            osnr_db, logits = network(*self._tensors(batch, device()))
-        if self.card.levels_db:
-            levels = np.array(self.card.levels_db)
-            return Estimates(osnr_db.cpu().numpy(), None, logits.log_softmax(1).cpu().numpy(), levels)
-        return Estimates(osnr_db.cpu().numpy(), np.array(self.card.formats)[logits.argmax(1).cpu().numpy()])
+            osnr_db, logits = (output.numpy() for output in self.network(*self._tensors(batch)))
+        if self.card.levels_db:  # logits differ from log-probabilities by a constant, which no choice depends on
+            return Estimates(osnr_db, None, logits, np.array(self.card.levels_db))
+        return Estimates(osnr_db, np.array(self.card.formats)[logits.argmax(1)])
 
     def cost(self, example: Batch) -> Cost:
-        return torch_flops.count(self.network.cpu(), *self._tensors(example, "cpu"))
+        return torch_flops.count(self.network, *self._tensors(example))

@@ -1,5 +1,6 @@
 """The command line: argument handling and printing, nothing else."""
 
+import io
 import signal
 import sys
 from typing import Annotated, NoReturn
@@ -42,6 +43,8 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # tables have signs that some terminals lack
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is as tidy as Ctrl-C
     try:
         status = app(prog_name="osnrbench", standalone_mode=False)

@@ -71,7 +71,7 @@ class Input:
             return self._signal(rows)
         if len(rows) <= _CHUNK:
             return self._compute(rows)
-        with ThreadPoolExecutor(int(os.environ.get("OMP_NUM_THREADS") or min(4, os.cpu_count() or 1))) as pool:
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             return np.concatenate(list(pool.map(self._compute, np.split(rows, range(_CHUNK, len(rows), _CHUNK)))))
 
     def _signal(self, rows: np.ndarray) -> np.ndarray:

@@ -50,7 +50,8 @@ class Shard(Strict):
         return sum(stop - start for start, stop in self.captures)
 
     def path(self, folder: Path) -> Path:
-        return folder / self.split / self.file
+        """In its split's folder; or, in a published folder, beside the manifest."""
+        return folder / self.file if (folder / self.file).exists() else folder / self.split / self.file
 
 
 def shard_name(recipe: Recipe, split: str, first: int) -> str:

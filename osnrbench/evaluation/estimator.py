@@ -15,7 +15,7 @@ class Estimates:
 
     osnr_db: np.ndarray
     format: np.ndarray | None = None  # names
-    log_probabilities: np.ndarray | None = None  # of an OSNR classifier, over `levels_db`
+    log_probabilities: np.ndarray | None = None  # of an OSNR classifier over `levels_db`, up to a constant
     levels_db: np.ndarray | None = None
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)  # further columns of a predictions file
 

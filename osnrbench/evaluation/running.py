@@ -15,7 +15,7 @@ from osnrbench.progress import bar
 
 BATCH_BYTES = 1 << 21
 RERUN_ALONE = 12
-TOLERANCE_DB = 0.005  # rounding differs between batch sizes by far less
+TOLERANCE_DB = 0.02  # rounding differs between batch sizes by less, even in a GPU's reduced precision
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from osnrbench.evaluation import figures, floor, metrics
 from osnrbench.evaluation.estimator import Estimates, Estimator
 from osnrbench.evaluation.text import count, figure
 from osnrbench.experiments.lab import Job, Lab
-from osnrbench.experiments.paper2 import LINKS, RANKED, on_link, tuned_for
+from osnrbench.experiments.paper2 import LINKS, RANKED, by_format, on_link, tuned_for
 from osnrbench.features.named import feature
 from osnrbench.optics.formats import format_index
 from osnrbench.places import write_text
@@ -107,8 +107,7 @@ def floors(lab: Lab) -> None:
         for link in links:
             job = Job("evm", data=data, where={"link": link})
             scores = lab.kept(["floor", digest, link], lambda job=job: _floor_of(lab, job))  # type: ignore[misc]
-            parts = [*(scores["by_format"][format] for format in figures.COLOURS), scores]
-            rows.append([data, link, *(figure("mae_db", part["mae_db"]) for part in parts)])
+            rows.append([data, link, *by_format(scores)])
             curves = scores["mae_by_format_and_osnr"].items()
             tables[link] = {format: {level: round(mae, 4) for level, mae in curve.items()} for format, curve in curves}
         path = lab.out / floor.path_of(data).name

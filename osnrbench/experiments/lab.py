@@ -24,8 +24,8 @@ from osnrbench.places import write_text
 from osnrbench.progress import say
 
 # One core's milliseconds per example: per epoch at 32 pixels or 64 samples, and to generate.
-EPOCH_MS = {"sa_resnet": 1.8, "zoo": 3.0, "lstm": 0.2, "mlp": 0.03, "fusion": 0.03}
-GENERATION_MS = {"constellations": 6.5, "sequences": 0.04}
+EPOCH_MS = {"sa_resnet": 1.3, "zoo": 2.6, "lstm": 0.2, "mlp": 0.03, "fusion": 0.03}
+GENERATION_MS = {"constellations": 6.5, "sequences": 0.03}
 Rows = list[list[str]]
 
 

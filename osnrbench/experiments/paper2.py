@@ -89,6 +89,12 @@ def models(lab: Lab) -> None:
     lab.save(picture, "figure-7.png")
 
 
+def by_format(scores: dict[str, Any]) -> list[str]:
+    """The MAE of each format, and of all."""
+    parts = [*(scores["by_format"].get(format, {}) for format in figures.COLOURS), scores]
+    return [figure("mae_db", part.get("mae_db")) for part in parts]
+
+
 def errors(lab: Lab) -> None:
     jobs = {point: _job(lab, "sa-resnet", *point) for point in PAPER_MAE if lab.full or point != (64, 20_000)}
     lab.announce(jobs.values())
@@ -98,8 +104,7 @@ def errors(lab: Lab) -> None:
         scores = lab.scores(job, "test")
         figures.draw_errors(one, scores["mae_by_format_and_osnr"], scores["floor"])
         one.set_title(f"{size} pixels, {n:,} symbols")
-        parts = [scores["by_format"].get(format, {}).get("mae_db") for format in figures.COLOURS] + [scores["mae_db"]]
-        rows.append([f"{size}, {n:,}", *(figure("mae_db", value) for value in parts), PAPER_MAE[size, n]])
+        rows.append([f"{size}, {n:,}", *by_format(scores), PAPER_MAE[size, n]])
     axes[0].set_ylim(0, max(one.dataLim.y1 for one in axes) * 1.05)
     lab.tables["Figure 8: SA-ResNet's MAE on test by format, dB"] = rows
     lab.save(picture, "figure-8.png")
