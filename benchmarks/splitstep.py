@@ -9,14 +9,14 @@ from time import process_time
 from measure import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
-import numpy as np  # noqa: E402
-import torch  # noqa: E402
-from optic.models.channels import manakovSSF  # noqa: E402
-from optic.utils import parameters  # noqa: E402
-from sionna.phy.channel import SSFM  # noqa: E402
+import numpy as np
+import torch
+from optic.models.channels import manakovSSF
+from optic.utils import parameters
+from sionna.phy.channel import SSFM
 
-from osnrbench.optics import draws, fibre, formats, fourier, splitstep, transmitter  # noqa: E402
-from osnrbench.optics.settings import Link  # noqa: E402
+from osnrbench.optics import draws, fibre, formats, fourier, splitstep, transmitter
+from osnrbench.optics.settings import Link
 
 SYMBOLS, RATE_GHZ, SPANS, KM, WATTS = 16_384, 112, 2, 80, 2e-3
 streams = draws.Streams("benchmark")

@@ -40,7 +40,7 @@ def test_without_formats_their_scores_are_null():
 def test_intervals_cover_95_percent_even_when_windows_share_their_error(monkeypatch, windows, buckets):
     monkeypatch.setattr(intervals, "BUCKETS", buckets)
     monkeypatch.setattr(intervals, "RESAMPLES", 200)
-    rng, truth = (np.random.default_rng(0), labels(np.zeros(150 * windows), capture=np.arange(150).repeat(windows)))
+    rng, truth = np.random.default_rng(0), labels(np.zeros(150 * windows), capture=np.arange(150).repeat(windows))
     true = {"mae_db": 0.5 * np.sqrt(2 / np.pi), "bias_db": 0, "std_db": 0.5, "rmse_db": 0.5, "osnr_accuracy": 0.6827}
     covered = []
     for _ in range(400):

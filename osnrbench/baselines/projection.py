@@ -74,7 +74,7 @@ def project(network: Network, training: Material, target: int) -> Network:
     state = network.cpu().state_dict()
     for name, rank in ranks.items():
         mean, _, directions = components[name]
-        basis, weight, bias = (directions[:, :rank], state.pop(f"body.{name}.weight"), state.pop(f"body.{name}.bias"))
+        basis, weight, bias = directions[:, :rank], state.pop(f"body.{name}.weight"), state.pop(f"body.{name}.bias")
         state[f"body.{name}.0.weight"] = torch.tensordot(basis.T, weight, 1)
         state[f"body.{name}.1.weight"] = basis.reshape(*basis.shape, *[1] * (weight.ndim - 2))
         state[f"body.{name}.1.bias"] = mean + basis @ (basis.T @ (bias - mean))

@@ -97,7 +97,7 @@ class Lessons:
         else:
             format = self.format[rows].to(device())
             regression = error.square() if self.settings.loss == "mse" else error.abs()
-            loss, wrong = (nn.functional.cross_entropy(logits, format) + regression.mean(), logits.argmax(1) != format)
+            loss, wrong = nn.functional.cross_entropy(logits, format) + regression.mean(), logits.argmax(1) != format
         return loss, torch.stack([error.abs(), (error >= -0.5) & (error < 0.5), wrong]).detach().sum(1)
 
 

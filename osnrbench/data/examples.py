@@ -45,23 +45,27 @@ class Examples:
 
     def subset(self, chosen: np.ndarray) -> Examples:
         out = copy.copy(self)
-        out.labels, out._shard, out._row = (plan.take(self.labels, chosen), self._shard[chosen], self._row[chosen])
+        out.labels, out._shard, out._row = plan.take(self.labels, chosen), self._shard[chosen], self._row[chosen]
         return out
 
-    def read(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """A stored variable of the given rows; arrays come as float32, with packed signals unpacked."""
+    def read(self, name: str, rows: np.ndarray, length: int | None = None) -> np.ndarray:
+        """A stored variable of the given rows; arrays come as float32, with packed signals unpacked.
+
+        Of an array's first axis, only the first `length` values are read.
+        """
         if name in self.labels:
             return self.labels[name][rows]
         variable = self.variables[name]
-        raw = np.empty((len(rows), *variable.shape), f"<{variable.dtype}")
+        raw = np.empty((len(rows), length or variable.shape[0], *variable.shape[1:]), f"<{variable.dtype}")
         if len(rows):
             self._read_into(raw, name, self._shard[rows], self._row[rows])
         return raw * self._step if name == signal_name(self.recipe) else raw
 
     def _read_into(self, out: np.ndarray, name: str, shard: np.ndarray, row: np.ndarray) -> None:
         size, memory = out[0].nbytes, out.data.cast("B")
-        # Runs of neighbouring rows are one read each, and each file is opened once.
-        starts = np.flatnonzero(np.r_[True, (np.diff(shard) != 0) | (np.diff(row) != 1)])
+        stride = size // out.shape[1] * self.variables[name].shape[0]
+        # Runs of whole neighbouring rows are one read each, and each file is opened once.
+        starts = np.flatnonzero(np.r_[True, (np.diff(shard) != 0) | (np.diff(row) != 1) | (size < stride)])
         runs: dict[int, list[tuple[int, int, int]]] = {}
         for index, *run in zip(
             shard[starts].tolist(), row[starts].tolist(), starts.tolist(), [*starts[1:].tolist(), len(out)], strict=True
@@ -70,6 +74,6 @@ class Examples:
         for index, reads in runs.items():
             with open(self._paths[index], "rb", buffering=0) as file:
                 for first, start, stop in reads:
-                    file.seek(self._offsets[index][name] + first * size)
+                    file.seek(self._offsets[index][name] + first * stride)
                     if file.readinto(memory[start * size : stop * size]) != (stop - start) * size:
                         raise OsnrbenchError(f"{self._paths[index]} was cut short while in use")

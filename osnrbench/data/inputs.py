@@ -76,7 +76,7 @@ class Input:
 
     def _signal(self, rows: np.ndarray) -> np.ndarray:
         if self.symbols:
-            return self.examples.read("symbols", rows)[:, : self.symbols]
+            return self.examples.read("symbols", rows, self.symbols)
         samples = self.examples.read("samples", rows)
         if found := named.sized(self.name):  # a prefix; of several tunings, the last
             return (samples[:, -1] if samples.ndim == 4 else samples)[:, : found[1]]

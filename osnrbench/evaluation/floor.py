@@ -31,10 +31,9 @@ def informed_noise(examples: Examples) -> np.ndarray:
     n, reach, out = recipe.constellations.image_symbols, max(LAGS), np.empty(len(examples))
     for row, key in enumerate(keys):
         link = make_link({name: labels[name][row] for name in recipe.link_variables})
-        sent = coherent.sent_symbols(link, str(labels["format"][row]), recipe.constellations.symbols, Streams(key))[
-            :, :n
-        ]
-        received = examples.read("symbols", np.array([row]))[0, :n].view(np.complex64)[:, 0]
+        format = str(labels["format"][row])
+        sent = coherent.sent_symbols(link, format, recipe.constellations.symbols, Streams(key))[:, :n]
+        received = examples.read("symbols", np.array([row]), n)[0].view(np.complex64)[:, 0]
         aligned = reference.align(received, sent)
         turned = sent * (aligned / sent[np.argmin(abs(abs(sent) - abs(aligned)).sum(1))])
         basis = np.stack([pol[reach + lag : n - reach + lag] for pol in turned for lag in LAGS])

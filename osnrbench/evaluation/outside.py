@@ -66,7 +66,7 @@ class ModuleEstimator:
     symbols: int | None = None
 
     def __init__(self, module: Any, inputs: Sequence[str]) -> None:
-        self.module, self.inputs, self.name = (copy.deepcopy(module).eval(), tuple(inputs), type(module).__name__)
+        self.module, self.inputs, self.name = copy.deepcopy(module).eval(), tuple(inputs), type(module).__name__
 
     def predict(self, batch: Batch) -> Estimates:
         import torch

@@ -36,7 +36,7 @@ TIMED_EXAMPLES, TIMED_PASSES = 60, 3
 def milliseconds(model: Estimator, examples: Examples) -> float:
     """The mean time from one example's symbols in memory to its estimate, on one core, in the best of three passes."""
     rows = np.linspace(0, len(examples) - 1, TIMED_EXAMPLES).astype(int)
-    traces = examples.read("symbols", rows)[:, :RANKED].view(np.complex64)[..., 0]
+    traces = examples.read("symbols", rows, RANKED).view(np.complex64)[..., 0]
     side = {name: examples.read(name, rows).astype(np.float32) for name in model.inputs if not kind_of(name)}
     make, seconds = feature(model.inputs[0]), []
     with threadpool_limits(1):

@@ -45,7 +45,7 @@ def overlap(lab: Lab, data: str) -> dict[str, Scores]:
     traces = examples.read("samples", (firsts[:, None] + np.arange(source.recipe.rows_per_capture)).ravel())
     windows = traces.reshape(len(firsts), -1, 2)[:, np.arange(SLIDING)[:, None] + np.arange(64)].reshape(-1, 64, 2)
     labels = plan.take(examples.labels, np.repeat(firsts, SLIDING)) | {"capture": np.arange(len(windows))}
-    everything, order = (Material({recipe.input: windows}, labels), np.random.default_rng(0).permutation(len(windows)))
+    everything, order = Material({recipe.input: windows}, labels), np.random.default_rng(0).permutation(len(windows))
     learning, held = (everything.take(rows) for rows in np.split(order, [len(order) * 3 // 4]))
     card = material.blank_card("lstm on sliding windows", source, recipe, job.where, learning)
     model = making.estimator(*making.make(card, learning, learning))

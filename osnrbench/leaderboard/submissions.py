@@ -132,7 +132,7 @@ def submit(root: Path, dataset: str, facts: dict[str, Any], predictions: Path | 
         raise OsnrbenchError("give predictions, a model or both")
     source = Source.of(dataset)
     source, identity = Source(source.recipe, source.folder), catalogue.identity(source.recipe)
-    split, is_onnx = (ranked_recipe(identity).ranked_split, model is not None and Path(model).suffix.lower() == ".onnx")
+    split, is_onnx = ranked_recipe(identity).ranked_split, model is not None and Path(model).suffix.lower() == ".onnx"
     if is_onnx:
         check_size(Path(str(model)), "ONNX file", MAX_FILE_BYTES)
     estimator = None if model is None else load_model(model, facts["inputs"] if is_onnx else None)

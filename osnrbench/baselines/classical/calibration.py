@@ -57,7 +57,7 @@ class Calibrated:
 
     def __init__(self, card: Card, weights: Weights) -> None:
         self.card, self.weights = card, weights
-        self.name, self.inputs, self.symbols = (card.name, (card.recipe.input, *card.recipe.side), card.recipe.symbols)
+        self.name, self.inputs, self.symbols = card.name, (card.recipe.input, *card.recipe.side), card.recipe.symbols
 
     def flops(self) -> float:
         return FLOPS

@@ -1,0 +1,34 @@
+"""Every experiment from end to end, on a few examples and one epoch."""
+
+from pathlib import Path
+
+import pytest
+from helpers import cli
+
+from osnrbench.experiments import catalogue, paper2
+
+FEW = {f"splits.{split}.captures": 1 for split in ("train", "val", "test")} | {"splits.offgrid.captures": 2}
+SMALL = FEW | {"formats": {"QPSK": [10, 15], "16QAM": [20, 25]}}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("results")
+
+
+@pytest.mark.parametrize("name", [name for name in catalogue.EXPERIMENTS if name not in ("figure-12", "figure-14")])
+def test_an_experiment_draws_its_figure_and_resumes(out, name, monkeypatch):
+    monkeypatch.setattr(paper2, "RATIOS", (80,))
+    monkeypatch.setattr(paper2, "COMPARED", ("mobilenet-v2",))
+    monkeypatch.setattr("osnrbench.baselines.taylor.STEPS_BETWEEN_ROUNDS", 0)
+    monkeypatch.setattr("osnrbench.baselines.taylor.FILTERS_PER_ROUND", 200)
+    options = {"set": {"epochs": 1, "extra_captures": 0}, "set_data": FEW if name == "lstm" else SMALL}
+    result = catalogue.reproduce(name, out, **options)
+    assert all(len(rows) > 1 and len({len(row) for row in rows}) == 1 for rows in result["tables"].values())
+    assert any(file.endswith(".png") and Path(file).stat().st_size > 5000 for file in result["files"])
+    assert catalogue.reproduce(name, out, **options, only_estimate=True)["notes"][-1].startswith("0 models to train")
+
+
+def test_the_papers_whole_grid_is_available(tmp_path):
+    for name, models in ("figure-7", 71), ("figure-13", 490), ("lstm", 52):
+        assert f"{models} models to train" in cli("reproduce", name, "--full", "--estimate", "--out", tmp_path)
