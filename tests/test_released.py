@@ -17,12 +17,14 @@ CAPTURES = {"constellations": 60, "constellations-links": 8, "constellations-non
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_model_keeps_its_recorded_score(name):
     data = recipes.baseline(name).data
-    recorded = json.loads((ROOT / "leaderboard" / f"{data}--{name}" / "submission.json").read_text())
+    entry = ROOT / "leaderboard" / f"{data}--{name}"
+    recorded = json.loads((entry / "submission.json").read_text())
     fresh = {"seed": 31_337, f"splits.{catalogue.official(data).ranked_split}.captures": CAPTURES.get(data, 40)}
     scores = osnrbench.evaluate(data, name, set=fresh)
     standard_error = np.diff(scores["intervals"]["mae_db"])[0] / 4
     assert scores["mae_db"] == pytest.approx(recorded["mae_db"], abs=4 * standard_error)
-    assert scores["format_accuracy"] is None or scores["format_accuracy"] > 0.98
+    if accuracy := osnrbench.evaluate(data, predictions=entry / "predictions.csv")["format_accuracy"]:
+        assert scores["format_accuracy"] > accuracy - 0.01 - 4 * np.sqrt((1 - accuracy) / scores["n"])
     assert scores["flops"] == pytest.approx(recorded["cost"]["flops"], rel=0.01)
 
 
