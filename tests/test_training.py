@@ -129,7 +129,7 @@ def test_compression_reaches_the_ratio_with_a_really_smaller_model(tmp_path, tin
     original = osnrbench.train("sa-resnet", tiny, set={**NARROW, "epochs": 1}, out=tmp_path / "original")
     smaller = osnrbench.compress(original, method, 0.5, tiny, out=tmp_path / "smaller")
     before, after = (osnrbench.evaluate(tiny, model) for model in (original, smaller))
-    assert 0.3 < after["parameters"] / before["parameters"] <= 0.5 and after["flops"] < 0.8 * before["flops"]
+    assert 0.45 < after["parameters"] / before["parameters"] <= 0.5 and after["flops"] < 0.8 * before["flops"]
     assert (smaller / saved.WEIGHTS).stat().st_size < 0.6 * (original / saved.WEIGHTS).stat().st_size
 
 

@@ -84,18 +84,22 @@ def _size(card: Card, changes: Mapping[str, int]) -> torch.Tensor:
 
 
 def _choose(network: Network, scores: Mapping[str, torch.Tensor], goal: torch.Tensor) -> dict[str, list[int]]:
-    """This round's channels, by width: those with the least importance for what they save toward `goal`."""
+    """This round's channels, by width: those with the least importance for what they save.
+
+    Widths that do most for the size which is further from `goal` come first, so both sizes arrive together.
+    """
     card, units = network.card, getattr(network.body, "GRANULARITY", {})
     now, candidates = _size(card, {}), []
-    urgency = (now / goal).log().clamp(min=0)
+    lagging = int((now / goal).argmax())
     for group, score in scores.items():
         unit = units.get(group, 1)
-        saving = float((1 - _size(card, {group: len(score) - unit}) / now) @ urgency)
+        savings = 1 - _size(card, {group: len(score) - unit}) / now
+        helps_other, saving = int(savings.argmax()) != lagging, float(savings[lagging])
         for channels in score.argsort()[: max(0, len(score) - MIN_WIDTH)].split(unit):
             if len(channels):
-                candidates.append((float(score[channels].sum()) / saving, group, channels.tolist()))
+                candidates.append((helps_other, float(score[channels].sum()) / saving, group, channels.tolist()))
     doomed: dict[str, list[int]] = {}
-    for _, group, channels in sorted(candidates):
+    for _, _, group, channels in sorted(candidates):
         if sum(map(len, doomed.values())) + len(channels) > FILTERS_PER_ROUND:
             break
         doomed.setdefault(group, []).extend(channels)

@@ -4,6 +4,8 @@ Captures are dealt at random into at most BUCKETS buckets, and the buckets are r
 independent captures are independent, so this estimates the same spread at a cost that does not grow.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -12,23 +14,27 @@ RESAMPLES = 1000
 Z = 1.959964
 
 
+@lru_cache(maxsize=2)
+def _resamples(buckets: int) -> np.ndarray:
+    """How often each bucket is drawn, as [bucket, resample]."""
+    draws = np.random.default_rng(1).integers(buckets, size=(buckets, RESAMPLES)) * RESAMPLES + np.arange(RESAMPLES)
+    return np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+
+
 class Bootstrap:
     def __init__(self, capture: np.ndarray) -> None:
-        random = np.random.default_rng(0)
         _, self.capture = np.unique(capture, return_inverse=True)
         count = int(self.capture.max()) + 1
         self.buckets = min(count, BUCKETS)
-        self._bucket = (random.permutation(count) % self.buckets)[self.capture]
-        draws = (
-            random.integers(self.buckets, size=(RESAMPLES, self.buckets)) + np.arange(RESAMPLES)[:, None] * self.buckets
-        )
-        self._weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+        self._bucket = (np.random.default_rng(0).permutation(count) % self.buckets)[self.capture]
 
     def means(self, columns: list[np.ndarray], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Each column's mean over `rows` in each resample that has any of them, as [column, resample]."""
         bucket = self._bucket[rows]
         sums = [np.bincount(bucket, weights, self.buckets) for weights in (None, *(c[rows] for c in columns))]
-        totals = np.array(sums) @ self._weights.T
+        filled = np.flatnonzero(sums[0])
+        used = filled if 2 * len(filled) < self.buckets else slice(None)
+        totals = np.array(sums)[:, used] @ _resamples(self.buckets)[used]
         return totals[1:, totals[0] > 0] / totals[0, totals[0] > 0]
 
     def units(self, rows: np.ndarray | slice = slice(None)) -> int:

@@ -86,7 +86,10 @@ class Lab:
                 if recipes.released(job.baseline)
                 else self.out / "models" / job.baseline
             )
-        key = _key(recipe.model_dump(), self.source(job).recipe.digest, job.where, start and self._folder(start).name)
+        origin = start and self._folder(start).name
+        if start and self._folder(start) == recipes.folder_of(start.baseline):  # another release may have other weights
+            origin = self.card(start).weights_sha256
+        key = _key(recipe.model_dump(), self.source(job).recipe.digest, job.where, origin)
         return self.out / "models" / f"{job.baseline}-{key}"
 
     def announce(self, jobs: Iterable[Job], other_seconds: float = 10) -> None:

@@ -26,7 +26,8 @@ SLIDING = 300  # windows, each one sample after the last, from one capture per O
 
 def _job(lab: Lab, data: str, length: int = 64, km: int = 100, format: str = "16QAM", **set_data: Any) -> Job:
     """One model per link, as in the paper."""
-    changes = {"input": f"samples_{length}", "batch": 128, "epochs": 30 if lab.full else 6}
+    slow = lab.full or "adc_gsps" in set_data  # the fast receiver's model first has to learn to reject the signal
+    changes = {"input": f"samples_{length}", "batch": 128, "epochs": 30 if slow else 6}
     return Job("lstm", changes, data, set_data, {"link": f"{format}-{km}km"})
 
 
@@ -87,7 +88,7 @@ def lstm(lab: Lab) -> None:
     if not lab.full:
         grid = [(n, km, format) for n, km, format in grid if format == "16QAM" and (n == 64 or km == 100)]
         lab.notes.append(
-            "Default budget: 16QAM, 6 epochs, other window lengths at 100 km only. --full runs the whole grid."
+            "Default budget: 16QAM, 6 epochs (30 at 60 GSa/s), shorter windows at 100 km only. --full runs everything."
         )
     jobs = {(data, *point): _job(lab, data, *point) for data in DATASETS for point in grid}
     variants = {

@@ -48,6 +48,11 @@ def _result(lab: Lab, job: Job) -> list[str]:
     return [_epochs(lab, job), accuracy, figure("mae_db", test["mae_db"]), figure("mae_db", offgrid["mae_db"])]
 
 
+def _near_100(axes: Any) -> None:
+    low = min(99.8, axes.dataLim.y0)
+    axes.set_ylim(low - (100 - low) / 10, 100 + (100 - low) / 10)
+
+
 RESULT = ["Epochs", "Format accuracy", "MAE on test", "MAE on offgrid"]
 
 
@@ -84,7 +89,8 @@ def models(lab: Lab) -> None:
                 list(own), [s["mae_db"] for s in own.values()], label=None if column else model, **style
             )
         axes[0, column].set(title=f"{size} × {size} pixels", ylabel="Format accuracy, %")
-        axes[1, column].set(xlabel="Symbols", ylabel="MAE on test, dB")
+        axes[1, column].set(xlabel="Symbols", ylabel="MAE on test, dB", xticks=range(8000, 20_001, 4000))
+    _near_100(axes[0, 0])
     picture.legend(loc="outside right upper", frameon=False)
     lab.save(picture, "figure-7.png")
 
@@ -155,6 +161,8 @@ def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
     axes[0].set(xlabel="Parameter memory, MiB")
     axes[1].set(xlabel="MFLOPs per example")
     axes[0].invert_yaxis()
+    for one in axes:
+        one.margins(x=0.12)
     lab.save(picture, file)
 
 
@@ -194,8 +202,9 @@ def compression(lab: Lab) -> None:
             scores = [lab.scores(jobs[method, ratio, n], "test") for ratio in (0, *RATIOS)]
             axes[0].plot((0, *RATIOS), [100 * s["format_accuracy"] for s in scores], marker=marker, fillstyle="none")
             axes[1].plot((0, *RATIOS), [s["mae_db"] for s in scores], marker=marker, label=f"{method}, {n:,} symbols")
-    axes[0].set(xlabel="Parameters removed, %", ylabel="Format accuracy on test, %", ylim=(None, 100.05))
-    axes[1].set(xlabel="Parameters removed, %", ylabel="MAE on test, dB", ylim=(0, None))
+    axes[0].set(xlabel="Parameters removed, %", ylabel="Format accuracy on test, %")
+    _near_100(axes[0])
+    axes[1].set(xlabel="Parameters removed, %", ylabel="MAE on test, dB", ylim=(0, 1.2 * axes[1].dataLim.y1))
     axes[1].legend()
     lab.save(picture, "figure-11-12.png")
 
@@ -271,7 +280,8 @@ def links(lab: Lab) -> None:
         accuracy, mae = np.array([bars[name, link] for link in LINKS]).transpose(1, 2, 0)
         axes[0].errorbar(places, 100 * accuracy[0], 100 * accuracy[1], fmt="o")
         axes[1].bar(places, mae[0], 0.8 / len(names), yerr=mae[1] if lab.full else None, label=name)
-    axes[0].set(ylabel="Format accuracy, %", ylim=(min(99.8, axes[0].dataLim.y0 - 0.02), 100.02))
+    axes[0].set(ylabel="Format accuracy, %")
+    _near_100(axes[0])
     axes[1].set(ylabel="MAE, dB", xticks=range(len(LINKS)), xticklabels=LINKS)
     picture.legend(loc="outside right upper", frameon=False, fontsize=8)
     lab.save(picture, "figure-13-14.png")
