@@ -36,5 +36,6 @@ for name, unit, units_per_capture, small, large in [
     print(f"{name}: {ours:.2f} ms per {unit}, peer {theirs:.1f} ms: {theirs / ours:.1f} times as fast")
 
 if "--scaling" in sys.argv:
-    one, two = (generate("constellations", "--workers", workers) for workers in (1, 2))
-    print(f"one worker {one.seconds:.1f} s, two {two.seconds:.1f} s: {one.seconds / two.seconds:.2f} times as fast")
+    rounds = [[generate("constellations", "--workers", workers).seconds for workers in (1, 2)] for _ in range(3)]
+    one, two = map(min, zip(*rounds, strict=True))
+    print(f"best of three: one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast")

@@ -67,6 +67,11 @@ class _Counter(TorchDispatchMode):
         super().__init__()
         self.operations: dict[str, float] = defaultdict(float)
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Otherwise PyTorch imports its compiler, which takes a second."""
+        return False
+
     def __torch_dispatch__(self, op: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None) -> Any:
         result = op(*args, **(kwargs or {}))
         group, flops = _formula(op, args, result[0] if isinstance(result, tuple | list) else result)

@@ -14,7 +14,7 @@ from osnrbench.evaluation import figures, floor, metrics
 from osnrbench.evaluation.estimator import Estimates, Estimator
 from osnrbench.evaluation.text import count, figure
 from osnrbench.experiments.lab import Job, Lab
-from osnrbench.experiments.paper2 import LINKS, RANKED, by_format, on_link, tuned_for
+from osnrbench.experiments.paper2 import LINKS, RANKED, at_symbols, by_format, on_link, tuned_for
 from osnrbench.features.named import feature
 from osnrbench.optics.formats import format_index
 from osnrbench.places import write_text
@@ -51,7 +51,8 @@ def milliseconds(model: Estimator, examples: Examples) -> float:
 
 def costs(lab: Lab) -> None:
     data = Job("moments")
-    lab.announce(map(Job, MODELS), 150)
+    tuned = {name: [at_symbols(name, n) for n in LENGTHS] for name in MODELS if name.startswith("sa-resnet")}
+    lab.announce([*map(Job, MODELS), *(job for jobs in tuned.values() for job in jobs)], 150)
     examples, points = lab.source(data).examples(["offgrid"]), {}
     rows = [["Model", "Format accuracy", *(f"MAE at {n:,}" for n in LENGTHS), "FLOPs", "Feature FLOPs", "ms"]]
     for name in MODELS:
@@ -60,6 +61,9 @@ def costs(lab: Lab) -> None:
         points[name] = ranked["flops"] + ranked["feature_flops"], ranked["mae_db"]
         cells = [figure("format_accuracy", ranked["format_accuracy"]), *(figure("mae_db", s["mae_db"]) for s in scores)]
         rows.append([name, *cells, count(ranked["flops"]), count(ranked["feature_flops"]), f"{spent:.2f}"])
+        if name in tuned:
+            maes = [figure("mae_db", lab.scores(job, "offgrid")["mae_db"]) for job in tuned[name]]
+            rows.append([f"{name}, fine-tuned for each length", "", *maes, "", "", ""])
     lab.tables["Error on offgrid (dB) by number of symbols; accuracy, cost and time at 16,000"] = rows
     lab.save(figures.cost_front(points), "costs.png")
 

@@ -20,12 +20,16 @@ PAPER_COST = {"sa-resnet": "2.6, 40.5 M", "sa-resnet-64": "2.6, 161.9 M", "sa-re
               "sa-resnet-taylor-60": "1.0, 21.3 M", "sa-resnet-taylor-80": "0.5, 9.5 M"}  # fmt: skip
 
 
+def at_symbols(model: str, symbols: int) -> Job:
+    """A model of 16,000 symbols, fine-tuned if the count is another."""
+    changes = {"symbols": symbols, "compression": None, **FINE_TUNING}
+    return Job(model) if symbols == RANKED else Job(model, changes, start=Job(model))
+
+
 def _job(lab: Lab, model: str = "sa-resnet", size: int = 32, symbols: int = RANKED) -> Job:
-    """In the default budget, other symbol counts fine-tune the model of 16,000."""
     if lab.full:
         return Job(model, {"input": f"radon_{size}", "symbols": symbols, "epochs": PAPER_EPOCHS})
-    base = Job("sa-resnet-64" if size == 64 else model)
-    return base if symbols == RANKED else Job(base.baseline, {"symbols": symbols, **FINE_TUNING}, start=base)
+    return at_symbols("sa-resnet-64" if size == 64 else model, symbols)
 
 
 def _compressed(lab: Lab, method: str, ratio: int, symbols: int = RANKED) -> Job:
