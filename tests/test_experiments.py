@@ -6,6 +6,7 @@ import pytest
 from helpers import cli
 
 from osnrbench.experiments import catalogue, paper2
+from osnrbench.experiments.lab import Job, Lab
 
 FEW = {f"splits.{split}.captures": 1 for split in ("train", "val", "test")} | {"splits.offgrid.captures": 2}
 SMALL = FEW | {"formats": {"QPSK": [10, 15], "16QAM": [20, 25]}}
@@ -32,3 +33,10 @@ def test_an_experiment_draws_its_figure_and_resumes(out, name, monkeypatch):
 def test_the_papers_whole_grid_is_available(tmp_path):
     for name, models in ("figure-7", 71), ("figure-13", 490), ("lstm", 52):
         assert f"{models} models to train" in cli("reproduce", name, "--full", "--estimate", "--out", tmp_path)
+
+
+def test_a_fine_tuned_model_is_not_reused_once_the_released_weights_change(tmp_path, monkeypatch):
+    lab, job = Lab(tmp_path), paper2.tuned_for("480km", "sa-resnet")
+    before, other = lab._folder(job), lab.card(Job("sa-resnet-taylor-80"))
+    monkeypatch.setattr(Lab, "card", lambda *_: other)
+    assert lab._folder(job) != before
