@@ -209,7 +209,7 @@ def compression(lab: Lab) -> None:
     axes[0].set(xlabel="Parameters removed, %", ylabel="Format accuracy on test, %")
     _near_100(axes[0])
     axes[1].set(xlabel="Parameters removed, %", ylabel="MAE on test, dB", ylim=(0, 1.2 * axes[1].dataLim.y1))
-    axes[1].legend()
+    axes[1].legend(loc="lower left")
     lab.save(picture, "figure-11-12.png")
 
 
