@@ -86,11 +86,13 @@ class Lab:
                 if recipes.released(job.baseline)
                 else self.out / "models" / job.baseline
             )
-        origin = start and self._folder(start).name
-        if start and self._folder(start) == recipes.folder_of(start.baseline):  # another release may have other weights
-            origin = self.card(start).weights_sha256
-        key = _key(recipe.model_dump(), self.source(job).recipe.digest, job.where, origin)
+        key = _key(recipe.model_dump(), self.source(job).recipe.digest, job.where, start and self._identity(start))
         return self.out / "models" / f"{job.baseline}-{key}"
+
+    def _identity(self, job: Job) -> str:
+        """A released model is known by its weights, which another release may change; any other by its folder."""
+        folder = self._folder(job)
+        return self.card(job).weights_sha256 if folder == recipes.folder_of(job.baseline) else folder.name
 
     def announce(self, jobs: Iterable[Job], other_seconds: float = 10) -> None:
         """Say how long the jobs that are not done will take."""

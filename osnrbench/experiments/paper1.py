@@ -17,17 +17,20 @@ DATASETS = ("sequences", "sequences-guard")
 LENGTHS = (36, 48, 64)
 DISTANCES = {"16QAM": (80, 90, 100, 110, 120), "QPSK": (50, 80, 100)}
 PAPER_STD = {48: "within 0.6", 64: "within 0.4"}
+EPOCHS, FULL_EPOCHS = 6, 30
 VARIANTS: dict[str, tuple[int, dict[str, Any]]] = {
     "15–30 dB": (48, {"formats.16QAM": [15, 30]}),
-    "60 GSa/s": (64, {"adc_gsps": 60, "bandwidth_ghz": 30}),
+    # This model first has to learn to reject the signal, which takes longer.
+    "60 GSa/s": (64, {"adc_gsps": 60, "bandwidth_ghz": 30, "epochs": FULL_EPOCHS}),
 }
 SLIDING = 300  # windows, each one sample after the last, from one capture per OSNR
 
 
-def _job(lab: Lab, data: str, length: int = 64, km: int = 100, format: str = "16QAM", **set_data: Any) -> Job:
+def _job(
+    lab: Lab, data: str, length: int = 64, km: int = 100, format: str = "16QAM", epochs: int = EPOCHS, **set_data: Any
+) -> Job:
     """One model per link, as in the paper."""
-    slow = lab.full or "adc_gsps" in set_data  # the fast receiver's model first has to learn to reject the signal
-    changes = {"input": f"samples_{length}", "batch": 128, "epochs": 30 if slow else 6}
+    changes = {"input": f"samples_{length}", "batch": 128, "epochs": FULL_EPOCHS if lab.full else epochs}
     return Job("lstm", changes, data, set_data, {"link": f"{format}-{km}km"})
 
 

@@ -12,7 +12,7 @@ COMPARED = ("resnet18", "googlenet", "mobilenet-v2", "efficientnet-b0")
 RATIOS, METHODS = (40, 60, 80), ("taylor", "projection")
 LINKS = ("default", "320km", "480km", "0deg", "10deg", "100MHz", "1000MHz")
 PAPER_EPOCHS, PAPER_FINE_TUNING, RANKED = 200, 50, 16_000
-FINE_TUNING = {"epochs": 8, "rate": 0.0003, "settle": 1}
+FINE_TUNING = {"epochs": 8, "rate": 0.0003, "settle": 1, "compression": None}
 PAPER_MAE = {(64, 20_000): "0.208", (64, 16_000): "0.212", (32, 20_000): "0.258 or 0.35", (32, 16_000): "0.286 or 0.34"}
 PAPER_COMPRESSED = {("taylor", 16_000): "0.32", ("taylor", 20_000): "0.29 to 0.30", ("projection-80", 16_000): "0.51",
                     ("projection-80", 20_000): "0.47"}  # fmt: skip
@@ -22,8 +22,7 @@ PAPER_COST = {"sa-resnet": "2.6, 40.5 M", "sa-resnet-64": "2.6, 161.9 M", "sa-re
 
 def at_symbols(model: str, symbols: int) -> Job:
     """A model of 16,000 symbols, fine-tuned if the count is another."""
-    changes = {"symbols": symbols, "compression": None, **FINE_TUNING}
-    return Job(model) if symbols == RANKED else Job(model, changes, start=Job(model))
+    return Job(model) if symbols == RANKED else Job(model, {"symbols": symbols, **FINE_TUNING}, start=Job(model))
 
 
 def _job(lab: Lab, model: str = "sa-resnet", size: int = 32, symbols: int = RANKED) -> Job:
@@ -238,7 +237,7 @@ def tuned_for(link: str, model: str) -> Job:
     """A released model fine-tuned on one link. The default link is the one it was trained on."""
     if link == "default":
         return Job(model)
-    return on_link(link, model, set={**FINE_TUNING, "compression": None}, start=Job(model))
+    return on_link(link, model, set=FINE_TUNING, start=Job(model))
 
 
 def links(lab: Lab) -> None:
