@@ -15,8 +15,10 @@ from optic.models.channels import manakovSSF
 from optic.utils import parameters
 from sionna.phy.channel import SSFM
 
-from osnrbench.optics import draws, fibre, formats, fourier, splitstep, transmitter
+from osnrbench.optics import fibre, splitstep, transmitter
 from osnrbench.optics.settings import Link
+from osnrbench.signals import draws, fourier
+from osnrbench.signals import symbols as formats
 
 SYMBOLS, RATE_GHZ, SPANS, KM, WATTS = 16_384, 112, 2, 80, 2e-3
 streams = draws.Streams("benchmark")

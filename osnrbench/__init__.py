@@ -17,7 +17,7 @@ _HOMES = {
     "api.training": ("compress", "train"),
     "errors": ("OsnrbenchError",),
     "experiments.folds": ("cross_validate",),
-    "optics.settings": ("FORMATS",),
+    "signals.formats": ("FORMATS",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from osnrbench.optics.formats import points
+from osnrbench.signals.symbols import points
 
 # 1 dB above the SNR at which each format has a bit error ratio of 4e-2.
 LOWEST_SNR_DB = {"QPSK": 5.9, "8QAM": 9.8, "16QAM": 12.1, "32QAM": 15.0, "64QAM": 17.7, "128QAM": 20.5}

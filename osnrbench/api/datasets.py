@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from osnrbench.data import catalogue
-from osnrbench.data.layout import example_bytes, layout
 from osnrbench.data.source import Dataset, Source
+from osnrbench.data.storage.layout import example_bytes, layout
 
 if TYPE_CHECKING:
     import xarray
@@ -75,7 +75,7 @@ def generate(
     Running it again resumes, and replaces damaged shards. `set` changes the recipe, as in {"seed": 7}.
     """
     from osnrbench.data import plan
-    from osnrbench.data.generate import fill
+    from osnrbench.data.generation.generate import fill
     from osnrbench.errors import unknown
 
     source = Source.of(dataset, set)
@@ -103,7 +103,7 @@ def load(
     `features` adds computed variables, such as "radon_48" or "histogram_128". With `symbols`, the symbols
     are cut to that many and every image is made from those.
     """
-    from osnrbench.data.lazy import lazy_dataset
+    from osnrbench.data.storage.lazy import lazy_dataset
 
     source = Source.of(dataset, set)
     names = [features] if isinstance(features, str) else features
@@ -125,7 +125,7 @@ def plot(
     set: Mapping[str, Any] | None = None,
 ) -> Path:
     """Draw a gallery of a dataset's images, or the traces and spectra of its sequences."""
-    from osnrbench.evaluation import figures, gallery
+    from osnrbench.evaluation.reports import figures, gallery
 
     figures.check_picture(Path(out))
     figures.save(gallery.draw(Source.of(dataset, set), split, where or {}), Path(out))
@@ -134,7 +134,7 @@ def plot(
 
 def publish(dataset: Dataset, out: str | PathLike[str], split: Splits = None, url: str | None = None) -> Path:
     """Lay a dataset out as a flat folder for any static host. `url` is where it will be served, if known."""
-    from osnrbench.data.publish import publish as lay_out
+    from osnrbench.data.sharing.publish import publish as lay_out
 
     source = Source.of(dataset)
     lay_out(source, split_list(source, split), Path(out).expanduser(), url)
@@ -145,7 +145,7 @@ def download(name: str, url: str | None = None, split: Splits = None, out: str |
     """Fetch a published dataset from `url`, or from OSNRBENCH_MIRROR/name. With neither, generate it here."""
     import os
 
-    from osnrbench.data.download import download as fetch
+    from osnrbench.data.sharing.download import download as fetch
     from osnrbench.progress import say
 
     if mirror := os.environ.get("OSNRBENCH_MIRROR"):

@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from osnrbench.baselines import making
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Estimator
 from osnrbench.evaluation.outside import FunctionEstimator, ModuleEstimator
-from osnrbench.places import replacing
+from osnrbench.files.places import replacing
+from osnrbench.training import making
 
 
 def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimator:
@@ -47,8 +47,8 @@ def export(model: str | PathLike[str], out: str | PathLike[str]) -> Path:
         raise OsnrbenchError(f"{card.name} is a classical estimator; only neural models export to ONNX")
     if Path(out).suffix.lower() != ".onnx":
         raise OsnrbenchError(f"{out} must end in .onnx")
-    from osnrbench.baselines.export import to_onnx
-    from osnrbench.baselines.neural import restore
+    from osnrbench.training.export import to_onnx
+    from osnrbench.training.neural import restore
 
     with replacing(Path(out)) as temporary:
         temporary.write_bytes(to_onnx(restore(card, weights)))

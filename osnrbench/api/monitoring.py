@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from osnrbench.api.captures import MAX_TRACES, as_traces, read_traces
-from osnrbench.baselines.blind import MIN_SYMBOLS, identify
+from osnrbench.captures.reading import MAX_TRACES, as_traces, read_traces
+from osnrbench.dsp.recognition import MIN_SYMBOLS, identify
 from osnrbench.errors import OsnrbenchError
 from osnrbench.optics.settings import REFERENCE_GHZ
 
@@ -26,7 +26,7 @@ def predict(
     if baud_gbd is not None and not 0 < baud_gbd <= 10_000:
         raise OsnrbenchError(f"the symbol rate is in GBd, above 0 and at most 10,000; {baud_gbd:g} is not")
     if plot is not None:
-        from osnrbench.evaluation import figures, gallery
+        from osnrbench.evaluation.reports import figures, gallery
 
         figures.check_picture(Path(plot))
     name, traces = None, None

@@ -12,7 +12,7 @@ from osnrbench.api.datasets import Splits, split_list
 from osnrbench.data.inputs import Input, check_input
 from osnrbench.data.plan import Where
 from osnrbench.data.source import Dataset, Source
-from osnrbench.optics.formats import format_index
+from osnrbench.signals.symbols import format_index
 
 Item = dict[str, torch.Tensor]
 

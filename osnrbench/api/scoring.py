@@ -13,7 +13,7 @@ from osnrbench.evaluation import floor, metrics
 from osnrbench.evaluation import predictions as files
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.evaluation.metrics import Scores
-from osnrbench.places import write_text
+from osnrbench.files.places import write_text
 
 if TYPE_CHECKING:
     from osnrbench.evaluation.running import Run
@@ -115,7 +115,7 @@ def evaluate(
     if save_predictions is not None:
         files.write(Path(save_predictions), labels["id"], estimates)
     if report is not None:
-        from osnrbench.evaluation.report import report as page
+        from osnrbench.evaluation.reports.report import report as page
 
         write_text(Path(report), page(scores))
     return scores

@@ -8,15 +8,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from osnrbench.baselines import making, material, recipes, saved
-from osnrbench.baselines.material import Material
-from osnrbench.baselines.recipes import Baseline
 from osnrbench.data import catalogue
 from osnrbench.data.plan import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.places import PARTIAL, write_text
-from osnrbench.strict import read_json
+from osnrbench.files.places import PARTIAL, write_text
+from osnrbench.files.strict import read_json
+from osnrbench.training import making, material, recipes, saved
+from osnrbench.training.material import Material
+from osnrbench.training.recipes import Baseline
 
 JOB, CHECKPOINT, LOCK = "job.json", "checkpoint.safetensors", ".osnrbench.lock"
 

@@ -13,10 +13,10 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The dataset's fol
 
 def list_all(json: Json = False) -> None:
     """List the datasets and baselines."""
-    from osnrbench.baselines import recipes
     from osnrbench.data import catalogue
-    from osnrbench.data.layout import human_size
-    from osnrbench.evaluation.text import table
+    from osnrbench.data.storage.layout import human_size
+    from osnrbench.evaluation.reports.text import table
+    from osnrbench.training import recipes
 
     datasets = [osnrbench.info(name) for name in catalogue.names()]
     rows = [["Dataset", "Content", "Examples", "Size", "Stored"]]
@@ -38,8 +38,8 @@ def list_all(json: Json = False) -> None:
 
 def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     """Describe a dataset, and what is stored of it."""
-    from osnrbench.data.layout import human_size
-    from osnrbench.evaluation.text import table
+    from osnrbench.data.storage.layout import human_size
+    from osnrbench.evaluation.reports.text import table
 
     found = osnrbench.info(dataset, changes(set))
     facts = [
@@ -85,7 +85,7 @@ def generate(
 
 def verify(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     """Check a stored dataset's files, labels and signals."""
-    from osnrbench.evaluation.text import table
+    from osnrbench.evaluation.reports.text import table
 
     result = osnrbench.verify(dataset, changes(set))
     checks = result["checks"].items()

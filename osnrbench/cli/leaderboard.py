@@ -36,7 +36,7 @@ def submit(
 
 
 def _standings(root: Path, as_json: bool) -> None:
-    from osnrbench.evaluation.text import figure, table
+    from osnrbench.evaluation.reports.text import figure, table
     from osnrbench.leaderboard.standings import read_board
 
     keys = ("dataset", "entry", "tier", "claimed_mae_db", "verified_mae_db")

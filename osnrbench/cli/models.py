@@ -27,7 +27,7 @@ def evaluate(
     save_predictions: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write every estimate.")] = None,
 ) -> None:
     """Score a model or a file of predictions."""
-    from osnrbench.evaluation.text import describe
+    from osnrbench.evaluation.reports.text import describe
 
     scores = osnrbench.evaluate(
         dataset,
@@ -46,7 +46,7 @@ def evaluate(
 
 
 def _show_model(folder: Path, as_json: bool) -> None:
-    from osnrbench.baselines.saved import read_card
+    from osnrbench.training.saved import read_card
 
     show({"folder": str(folder), **read_card(folder).model_dump(mode="json")}, as_json, str(folder))
 
@@ -63,7 +63,7 @@ def train(
     """Train or calibrate a baseline. The same command resumes."""
     if folds is None:
         return _show_model(osnrbench.train(baseline, data, selection(where), changes(set), out), json)
-    from osnrbench.evaluation.text import FIGURES, spread, table
+    from osnrbench.evaluation.reports.text import FIGURES, spread, table
 
     result = osnrbench.cross_validate(baseline, folds, data, selection(where), changes(set), out)
     rows = [[title, spread(key, result)] for key, title in FIGURES.items()]
@@ -101,7 +101,7 @@ def reproduce(
     json: Json = False,
 ) -> None:
     """Redo a paper's tables and figures. The same command resumes."""
-    from osnrbench.evaluation.text import table
+    from osnrbench.evaluation.reports.text import table
     from osnrbench.experiments import catalogue
 
     if experiment is None:

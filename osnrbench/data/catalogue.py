@@ -5,8 +5,8 @@ from pathlib import Path
 
 from osnrbench.data.recipe import Recipe
 from osnrbench.errors import unknown
-from osnrbench.places import bundled, home
-from osnrbench.strict import Strict, read_toml
+from osnrbench.files.places import bundled, home
+from osnrbench.files.strict import Strict, read_toml
 
 
 class Identity(Strict):

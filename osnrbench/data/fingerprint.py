@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from osnrbench.data import catalogue, plan
-from osnrbench.data.examples import Examples
-from osnrbench.data.layout import layout, signal_name
 from osnrbench.data.recipe import SPLITS, Recipe
+from osnrbench.data.storage.examples import Examples
+from osnrbench.data.storage.layout import layout, signal_name
 from osnrbench.errors import OsnrbenchError
-from osnrbench.places import bundled, write_text
-from osnrbench.strict import read_json
+from osnrbench.files.places import bundled, write_text
+from osnrbench.files.strict import read_json
 
 TOLERANCE = 0.01  # rounding differs between machines by a tenth of this or less
 Prints = dict[str, dict[str, list[float]]]  # split, capture number
@@ -42,7 +42,7 @@ def signature(recipe: Recipe, rows: plan.Table) -> list[float]:
 
 
 def simulated(recipe: Recipe, split: str, capture: int) -> list[float]:
-    from osnrbench.data.simulate import packing_step, simulate
+    from osnrbench.data.generation.simulate import packing_step, simulate
 
     rows = simulate(recipe, split, np.array([capture]))
     return signature(recipe, rows | {signal_name(recipe): rows[signal_name(recipe)] * packing_step(recipe)})

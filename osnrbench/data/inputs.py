@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from osnrbench.data.examples import Examples
 from osnrbench.data.recipe import LINK_FIELDS, Recipe
+from osnrbench.data.storage.examples import Examples
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.features import named
 

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from osnrbench.errors import unknown
-from osnrbench.optics.settings import FORMATS, Link, Monitor
-from osnrbench.strict import Strict, overridden
+from osnrbench.files.strict import Strict, overridden
+from osnrbench.optics.settings import Link, Monitor
+from osnrbench.signals.formats import FORMATS
 
 SPLITS = ("train", "val", "test", "offgrid", "offgrid-val")
 HELD_OUT = ("test", "offgrid")

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from osnrbench.data import catalogue
-from osnrbench.data.layout import layout
-from osnrbench.data.manifest import FILE, Manifest, from_ranges
 from osnrbench.data.recipe import Recipe
+from osnrbench.data.storage.layout import layout
+from osnrbench.data.storage.manifest import FILE, Manifest, from_ranges
 from osnrbench.errors import OsnrbenchError, unknown
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from osnrbench.data.examples import Examples
     from osnrbench.data.plan import Table, Where
+    from osnrbench.data.storage.examples import Examples
 
 Dataset = str | PathLike[str]
 
@@ -82,8 +82,8 @@ class Source:
     def examples(self, splits: Sequence[str], where: Where | None = None) -> Examples:
         """Open a selection, after checking its shards and generating whatever is missing."""
         from osnrbench.data import plan
-        from osnrbench.data.examples import Examples
-        from osnrbench.data.generate import fill
+        from osnrbench.data.generation.generate import fill
+        from osnrbench.data.storage.examples import Examples
 
         captures = self.captures(splits, where)
         examples = Examples(self.folder, fill(self.folder, self.recipe, captures), captures)

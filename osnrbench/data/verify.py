@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from osnrbench.data import catalogue, fingerprint, plan, shards
-from osnrbench.data.examples import Examples
-from osnrbench.data.layout import signal_name
-from osnrbench.data.manifest import GENERATOR, Manifest, Shard, from_ranges
+from osnrbench.data import catalogue, fingerprint, plan
 from osnrbench.data.recipe import Recipe
 from osnrbench.data.source import Source
+from osnrbench.data.storage import shards
+from osnrbench.data.storage.examples import Examples
+from osnrbench.data.storage.layout import signal_name
+from osnrbench.data.storage.manifest import GENERATOR, Manifest, Shard, from_ranges
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.optics.budget import closed_form_snr_db
 from osnrbench.progress import bar

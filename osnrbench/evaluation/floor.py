@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 
 from osnrbench.data import catalogue, plan
-from osnrbench.data.examples import Examples
 from osnrbench.data.recipe import SPLITS, Recipe, make_link
-from osnrbench.places import bundled
-from osnrbench.strict import read_json
+from osnrbench.data.storage.examples import Examples
+from osnrbench.files.places import bundled
+from osnrbench.files.strict import read_json
 
 LAGS = range(-3, 4)
 
 
 def informed_noise(examples: Examples) -> np.ndarray:
     """Noise over signal in each example's ranked symbols, after the fit to what was sent."""
-    from osnrbench.optics import coherent, reference
-    from osnrbench.optics.draws import Streams
+    from osnrbench.dsp import reference
+    from osnrbench.optics import coherent
+    from osnrbench.signals.draws import Streams
 
     recipe, labels = examples.recipe, examples.labels
     assert recipe.constellations

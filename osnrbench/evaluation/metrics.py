@@ -8,7 +8,7 @@ from osnrbench.data.plan import Table, take
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import intervals
 from osnrbench.evaluation.estimator import Estimates
-from osnrbench.optics.settings import FORMATS
+from osnrbench.signals.formats import FORMATS
 
 Scores = dict[str, Any]
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation import onnx_flops
+from osnrbench.evaluation.costs import onnx_flops
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
 from osnrbench.evaluation.outside import OUTPUTS, estimates_of
-from osnrbench.places import check_size
+from osnrbench.files.places import check_size
 from osnrbench.progress import say
 
 try:

@@ -9,7 +9,7 @@ import numpy as np
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
 from osnrbench.evaluation.predictions import format_names
-from osnrbench.optics.settings import FORMATS
+from osnrbench.signals.formats import FORMATS
 
 OUTPUTS = ("osnr_db", "format", "format_logits", "osnr_logits", "levels_db")
 
@@ -78,6 +78,6 @@ class ModuleEstimator:
     def cost(self, example: Batch) -> Cost:
         import torch
 
-        from osnrbench.evaluation import torch_flops
+        from osnrbench.evaluation.costs import torch_flops
 
         return torch_flops.count(copy.deepcopy(self.module).cpu(), *(torch.tensor(example[k]) for k in self.inputs))

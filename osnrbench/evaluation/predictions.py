@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from osnrbench.data import arrays
 from osnrbench.data.plan import Table
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation.estimator import Estimates
-from osnrbench.optics.settings import FORMATS
-from osnrbench.places import check_size, read_text, write_text
+from osnrbench.files import arrays
+from osnrbench.files.places import check_size, read_text, write_text
+from osnrbench.signals.formats import FORMATS
 
 MAX_BYTES = 256 << 20
 MAX_ROWS = 2_000_000

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from osnrbench.data.examples import Examples
 from osnrbench.data.inputs import Input
 from osnrbench.data.plan import Table, concatenate, take
+from osnrbench.data.storage.examples import Examples
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates, Estimator
 from osnrbench.evaluation.predictions import MAX_OSNR_DB

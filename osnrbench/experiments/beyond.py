@@ -8,16 +8,17 @@ from threadpoolctl import threadpool_limits
 
 from osnrbench.api.models import load_model
 from osnrbench.baselines.classical import calibration
-from osnrbench.data.examples import Examples
 from osnrbench.data.inputs import kind_of
-from osnrbench.evaluation import figures, floor, metrics
+from osnrbench.data.storage.examples import Examples
+from osnrbench.evaluation import floor, metrics
 from osnrbench.evaluation.estimator import Estimates, Estimator
-from osnrbench.evaluation.text import count, figure
+from osnrbench.evaluation.reports import figures
+from osnrbench.evaluation.reports.text import count, figure
 from osnrbench.experiments.lab import Job, Lab
 from osnrbench.experiments.paper2 import LINKS, RANKED, at_symbols, by_format, on_link, tuned_for
 from osnrbench.features.named import feature
-from osnrbench.optics.formats import format_index
-from osnrbench.places import write_text
+from osnrbench.files.places import write_text
+from osnrbench.signals.symbols import format_index
 
 MODELS = (
     "moments",

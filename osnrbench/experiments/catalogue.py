@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from osnrbench.errors import unknown
-from osnrbench.evaluation.text import markdown
-from osnrbench.places import write_text
+from osnrbench.evaluation.reports.text import markdown
+from osnrbench.files.places import write_text
 
 EXPERIMENTS = {
     "lstm": ("paper1.lstm", "Paper 1: its tables and figures on both sequence datasets, and the overlap experiment"),

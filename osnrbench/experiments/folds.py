@@ -10,14 +10,14 @@ import numpy as np
 
 from osnrbench.api import training
 from osnrbench.api.models import load_model
-from osnrbench.baselines import material, recipes
-from osnrbench.baselines.material import Material
-from osnrbench.baselines.recipes import Baseline
 from osnrbench.data.plan import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import metrics, running
-from osnrbench.evaluation.text import FIGURES
+from osnrbench.evaluation.reports.text import FIGURES
+from osnrbench.training import material, recipes
+from osnrbench.training.material import Material
+from osnrbench.training.recipes import Baseline
 
 MAX_FOLDS = 20
 VALIDATION_SHARE = 8  # of each fold's training captures, one in this many chooses the checkpoint

@@ -11,17 +11,17 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from osnrbench.api import scoring, training
-from osnrbench.baselines import making, recipes, saved
-from osnrbench.baselines.recipes import Baseline
 from osnrbench.data import plan
+from osnrbench.data.generation.workers import core_count
 from osnrbench.data.source import Source
-from osnrbench.data.workers import core_count
-from osnrbench.evaluation import figures
 from osnrbench.evaluation.metrics import Scores
+from osnrbench.evaluation.reports import figures
 from osnrbench.experiments.folds import run_folds
 from osnrbench.features.named import sized
-from osnrbench.places import write_text
+from osnrbench.files.places import write_text
 from osnrbench.progress import say
+from osnrbench.training import making, recipes, saved
+from osnrbench.training.recipes import Baseline
 
 # One core's milliseconds per example: per epoch at 32 pixels or 64 samples, and to generate.
 EPOCH_MS = {"sa_resnet": 1.3, "zoo": 2.6, "lstm": 0.2, "mlp": 0.03, "fusion": 0.03}

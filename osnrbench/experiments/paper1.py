@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from osnrbench.baselines import making, material
-from osnrbench.baselines.material import Material
 from osnrbench.data import plan
-from osnrbench.evaluation import figures, metrics, running
+from osnrbench.evaluation import metrics, running
 from osnrbench.evaluation.metrics import Scores
-from osnrbench.evaluation.text import figure
+from osnrbench.evaluation.reports import figures
+from osnrbench.evaluation.reports.text import figure
 from osnrbench.experiments.lab import Job, Lab
+from osnrbench.training import making, material
+from osnrbench.training.material import Material
 
 DATASETS = ("sequences", "sequences-guard")
 LENGTHS = (36, 48, 64)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from osnrbench.evaluation import figures
-from osnrbench.evaluation.text import count, figure, spread
+from osnrbench.evaluation.reports import figures
+from osnrbench.evaluation.reports.text import count, figure, spread
 from osnrbench.experiments.lab import Job, Lab
 
 COMPARED = ("resnet18", "googlenet", "mobilenet-v2", "efficientnet-b0")
@@ -121,8 +121,8 @@ def errors(lab: Lab) -> None:
 
 def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
     """Costs depend on the architecture alone, so a model that has no released weights is not trained for this."""
-    from osnrbench.baselines import making, neural
-    from osnrbench.evaluation import torch_flops
+    from osnrbench.evaluation.costs import torch_flops
+    from osnrbench.training import making, neural
 
     pruned = {name: job for name, job in jobs.items() if lab.recipe(job).compression}
     lab.announce(pruned.values())

@@ -2,21 +2,16 @@
 
 import numpy as np
 
-from osnrbench.features import carrier, rings, soft
+from osnrbench.dsp import carrier, rings, soft
+from osnrbench.dsp.reference import track_phase
 from osnrbench.features.histogram import histogram, moments
-from osnrbench.optics.formats import points, shaped
-from osnrbench.optics.reference import track_phase
-from osnrbench.optics.settings import FORMATS
+from osnrbench.signals.formats import FORMATS
+from osnrbench.signals.symbols import points, shaped
 
 PASSES = 4
 LAGS = (1, 2, 3)  # of the equaliser, on each side
 SHAPINGS = (0.0, 0.12, 0.24, 0.36, 0.48, 0.6)
 NOISES, RESIDUES = 6, 8  # how many values of `descriptors` are of each kind
-
-
-def tracker_decay(noise: float, information: float, walk: float = carrier.PHASE_WALK) -> float:
-    """The decay of `track_phase` that balances a phase walk against the noise of its own average."""
-    return 1 - min(float(np.sqrt(2 * walk / noise * information)), 0.2)
 
 
 def _analyse(symbols: np.ndarray, format: str, snr_db: float, shaping: float) -> tuple[list[float], list[float], float]:
@@ -42,7 +37,7 @@ def _analyse(symbols: np.ndarray, format: str, snr_db: float, shaping: float) ->
             correction[:-lag] += y[lag:] * (early / energy)
             correction[lag:] += y[:-lag] * (late / energy)
         y = y - correction
-        turn = track_phase(y * found.mean.conj(), tracker_decay(noise, found.information)).conj()
+        turn = track_phase(y * found.mean.conj(), carrier.tracker_decay(noise, found.information)).conj()
 
     power = abs(found.mean) ** 2
     inner, kurtosis = power < 1, float(power @ power / power.sum())

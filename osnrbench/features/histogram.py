@@ -2,22 +2,9 @@
 
 import numpy as np
 
-from osnrbench.optics.draws import kernel
+from osnrbench.dsp.rings import amplitude_counts
 
 MAX_AMPLITUDE = 2.0
-
-
-@kernel
-def amplitude_counts(symbols: np.ndarray, bins: int, reach: float) -> np.ndarray:
-    """Counts of |symbol| in equal bins over [0, reach); the last bin also takes everything beyond."""
-    places, scale = np.empty(symbols.size, np.uint32), np.float32(bins / reach)
-    for k in range(symbols.size):
-        amplitude = np.sqrt(symbols[k].real * symbols[k].real + symbols[k].imag * symbols[k].imag)
-        places[k] = np.int32(min(amplitude * scale, np.float32(bins - 1)))
-    counts = np.zeros(bins, np.int32)
-    for place in places:
-        counts[place] += 1
-    return counts
 
 
 def histogram(symbols: np.ndarray, bins: int) -> tuple[np.ndarray, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtr
 
-from osnrbench.optics.draws import kernel
+from osnrbench.signals.kernel import kernel
 
 EXTENT = 2.0  # images span ±EXTENT, for symbols at unit power
 SIGMA = 0.02  # of the Gaussian kernel

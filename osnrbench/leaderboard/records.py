@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from osnrbench.data.arrays import read_arrays
 from osnrbench.data.catalogue import Identity
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Estimates
+from osnrbench.files.arrays import read_arrays
+from osnrbench.files.places import replacing, write_text
+from osnrbench.files.strict import Strict, check_format, read_json
 from osnrbench.leaderboard.submissions import Cost
-from osnrbench.places import replacing, write_text
-from osnrbench.strict import Strict, check_format, read_json
 
 FOLDER = "verified"
 MAX_BYTES = 1 << 30

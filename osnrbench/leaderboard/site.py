@@ -9,9 +9,9 @@ from typing import Any
 
 from osnrbench.data import catalogue
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation import figures, report, text
+from osnrbench.evaluation.reports import figures, report, text
+from osnrbench.files.places import check_free, read_text, write_text
 from osnrbench.leaderboard.standings import FAILED, VERIFIED, Entry, ranked, read_board
-from osnrbench.places import check_free, read_text, write_text
 
 PAGES = ".osnrbench-site"  # lists the pages of the last build, so that the next can replace them
 TABLE = re.compile(r"(<!-- leaderboard -->\n).*?(<!-- /leaderboard -->)", re.DOTALL)

@@ -13,18 +13,19 @@ from pydantic import Field, StringConstraints
 
 from osnrbench.api import scoring
 from osnrbench.api.models import load_model
-from osnrbench.baselines import recipes, saved
-from osnrbench.data import catalogue, shards
+from osnrbench.data import catalogue
 from osnrbench.data.catalogue import Identity
 from osnrbench.data.inputs import check_input, symbol_count
 from osnrbench.data.recipe import Recipe
 from osnrbench.data.source import Source
+from osnrbench.data.storage import shards
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import predictions as files
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.evaluation.running import Run
-from osnrbench.places import PARTIAL, check_size, write_text
-from osnrbench.strict import Strict, check_format, read_json
+from osnrbench.files.places import PARTIAL, check_size, write_text
+from osnrbench.files.strict import Strict, check_format, read_json
+from osnrbench.training import recipes, saved
 
 METADATA, PREDICTIONS, MODEL = "submission.json", "predictions.csv", "model.onnx"
 FORMAT_VERSION = 1

@@ -10,10 +10,10 @@ from osnrbench.api import scoring
 from osnrbench.data import catalogue
 from osnrbench.data.source import Source
 from osnrbench.errors import OsnrbenchError, unknown
+from osnrbench.files.places import home
 from osnrbench.leaderboard import records, submissions
 from osnrbench.leaderboard.records import Record, Rerun, Verification
 from osnrbench.leaderboard.standings import read_entries
-from osnrbench.places import home
 from osnrbench.progress import say
 
 

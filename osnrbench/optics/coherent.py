@@ -5,20 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from osnrbench.errors import OsnrbenchError
-from osnrbench.optics import fibre, network, receiver, reference, wdm
-from osnrbench.optics.cma import Equaliser
-from osnrbench.optics.draws import Streams, phasor
-from osnrbench.optics.formats import draw_symbols, unit_power
-from osnrbench.optics.fourier import fast_length, frequencies, power, reband, waveform_of
+from osnrbench.optics import fibre, network, wdm
 from osnrbench.optics.settings import Link
-from osnrbench.optics.transmitter import pulse, transmit
+from osnrbench.optics.transmitter import transmit
+from osnrbench.signals.draws import Streams, phasor
+from osnrbench.signals.fourier import fast_length, frequencies, power, reband
+from osnrbench.signals.symbols import draw_symbols
 
 MIN_EQUALISED = 8192  # the CMA always gets this many symbols, however few are kept
-
-
-class LockError(OsnrbenchError):
-    """The equaliser found no sent symbol stream from any of its starts."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,7 @@ def _length(link: Link, symbols: int) -> int:
     return fast_length(max(symbols, MIN_EQUALISED) + 2 * (int(spread) + 64))
 
 
-def _middle(sent: np.ndarray, link: Link, symbols: int) -> tuple[int, np.ndarray]:
+def middle_symbols(sent: np.ndarray, link: Link, symbols: int) -> tuple[int, np.ndarray]:
     """Where the equalised symbols begin, and those symbols as sent, turning at the frequency offset."""
     n = max(symbols, MIN_EQUALISED)
     first = (sent.shape[1] - n) // 2
@@ -55,7 +49,9 @@ def _ramp(n: int, turns_per_symbol: float) -> np.ndarray:
 
 def sent_symbols(link: Link, format: str, symbols: int, streams: Streams) -> np.ndarray:
     """Both polarisations' symbols, in step with the output of `receive`, without simulating the link."""
-    return _middle(draw_symbols(streams("symbols"), format, _length(link, symbols), link.shaping), link, symbols)[1]
+    return middle_symbols(
+        draw_symbols(streams("symbols"), format, _length(link, symbols), link.shaping), link, symbols
+    )[1]
 
 
 def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arrival:
@@ -87,36 +83,3 @@ def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arriva
     for shift, other in others:
         spectrum += reband(line(other), 2 * n, shift)
     return Arrival(sent, spectrum, np.inf)
-
-
-def receive(
-    arrival: Arrival, link: Link, osnr_db: float, symbols: int, taps: int, streams: Streams
-) -> tuple[np.ndarray, float]:
-    """Load noise, detect and equalise. Returns `symbols` complex64 symbols at unit power and their SNR in dB."""
-    bins, rate, offset_ghz = arrival.spectrum.shape[1], 2 * link.baud_gbd, link.frequency_offset_mhz * 1e-3
-    optical = network.ase(streams("ase"), 2, frequencies(bins, rate), link, osnr_db)
-    optical += arrival.spectrum
-    electrical = receiver.detect(optical, link, streams)
-    # Centring the compensation on the offset carrier removes only a delay: the clock recovery is ideal.
-    electrical *= pulse(bins, link.roll_off) * fibre.dispersion(bins, rate, -link.dispersion_ps_nm, offset_ghz)
-
-    first, sent = _middle(arrival.sent, link, symbols)
-    equaliser = Equaliser(waveform_of(electrical), first, sent.shape[1], taps)
-    for weights in equaliser.starts():
-        output, expected_error = equaliser.converge(weights)
-        aligned = reference.align(output, sent)
-        snr = reference.snr(output, aligned)
-        if _locked(equaliser, output, aligned, snr, expected_error):
-            if symbols < len(output):
-                output = unit_power(output[:symbols])
-                snr = reference.snr(output, aligned[:symbols])
-            return output, 10 * np.log10(snr)
-    raise LockError("the CMA did not lock from any start; the link is too noisy, distorted or shaped for it")
-
-
-def _locked(equaliser: Equaliser, output: np.ndarray, aligned: np.ndarray, snr: float, expected: float) -> bool:
-    """Whether the output follows one sent stream, about as well as the data-aided Wiener filter would."""
-    if not snr > 0.5:
-        return False
-    gain = np.vdot(output, aligned) / np.float32(output.size)
-    return equaliser.avoidable_power(gain * output - aligned) < min(4 * expected + 0.02 / snr, 0.02 + 0.2 / snr)

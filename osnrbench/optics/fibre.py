@@ -4,9 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from osnrbench.optics.draws import kernel, phasor, rotation
-from osnrbench.optics.fourier import frequencies
 from osnrbench.optics.settings import Link
+from osnrbench.signals.draws import phasor, rotation
+from osnrbench.signals.fourier import frequencies
+from osnrbench.signals.kernel import kernel
 
 NM_PER_GHZ = 1550.0**2 / 299_792_458  # λ²/c at 1550 nm
 

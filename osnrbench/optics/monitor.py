@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from osnrbench.optics import fibre, network, wdm
-from osnrbench.optics.draws import Streams, laser, rotation
-from osnrbench.optics.formats import draw_symbols
-from osnrbench.optics.fourier import fast_length, frequencies, power, reband, spectrum_of, waveform_of
 from osnrbench.optics.settings import REFERENCE_GHZ, Link, Monitor
 from osnrbench.optics.transmitter import root_raised_cosine, shape
+from osnrbench.signals.draws import Streams, laser, rotation
+from osnrbench.signals.fourier import fast_length, frequencies, power, reband, spectrum_of, waveform_of
+from osnrbench.signals.symbols import draw_symbols
 
 SIMULATED_BANDWIDTHS = 7.5  # on each side of the oscillator; the low-pass is 55 dB down there
 HEADROOM = 4.5  # the ADC's full scale, in standard deviations of the strongest input

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from osnrbench.optics.draws import complex_normal
 from osnrbench.optics.settings import REFERENCE_GHZ, Link
+from osnrbench.signals.draws import complex_normal
 
 WSS_EDGE_GHZ = 10.4 / np.sqrt(8 * np.log(2))  # σ of an optical transfer function 10.4 GHz wide
 

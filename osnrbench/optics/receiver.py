@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from osnrbench.optics.draws import Streams, complex_normal, kernel, laser
 from osnrbench.optics.fibre import delay
-from osnrbench.optics.fourier import spectrum_of, waveform_of
 from osnrbench.optics.settings import Link
+from osnrbench.signals.draws import Streams, complex_normal, laser
+from osnrbench.signals.fourier import spectrum_of, waveform_of
+from osnrbench.signals.kernel import kernel
 
 
 @kernel

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-FORMATS = ("QPSK", "8QAM", "16QAM", "32QAM", "64QAM", "128QAM")
 REFERENCE_GHZ = 12.5  # the bandwidth in which OSNR counts noise
 
 

@@ -13,10 +13,10 @@ import numpy as np
 import torch
 
 from osnrbench.optics import fibre, wdm
-from osnrbench.optics.draws import phasor
-from osnrbench.optics.fourier import frequencies, power, reband, spectrum_of, waveform_of
 from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import pulse
+from osnrbench.signals.draws import phasor
+from osnrbench.signals.fourier import frequencies, power, reband, spectrum_of, waveform_of
 
 MAX_PHASE_RAD = 0.01
 MAX_STEP_KM = 4.0

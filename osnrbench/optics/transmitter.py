@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from osnrbench.optics.draws import laser
-from osnrbench.optics.fourier import frequencies, spectrum_of, waveform_of
 from osnrbench.optics.settings import Link
+from osnrbench.signals.draws import laser
+from osnrbench.signals.fourier import frequencies, spectrum_of, waveform_of
 
 
 def root_raised_cosine(f_baud: np.ndarray, roll_off: float) -> np.ndarray:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from osnrbench.baselines.saved import Card, Weights
 from osnrbench.data.plan import Table
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Batch, Cost
 from osnrbench.optics.budget import hybrid_noise
-from osnrbench.optics.settings import FORMATS, REFERENCE_GHZ
+from osnrbench.optics.settings import REFERENCE_GHZ
+from osnrbench.signals.formats import FORMATS
+from osnrbench.training.saved import Card, Weights
 
 FLOPS = 12
 

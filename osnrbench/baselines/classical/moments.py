@@ -3,11 +3,11 @@
 import numpy as np
 
 from osnrbench.baselines.classical import calibration
-from osnrbench.baselines.material import Material
-from osnrbench.baselines.saved import Card, Weights
 from osnrbench.evaluation.estimator import Batch, Estimates
-from osnrbench.optics.formats import format_index, points
-from osnrbench.optics.settings import FORMATS
+from osnrbench.signals.formats import FORMATS
+from osnrbench.signals.symbols import format_index, points
+from osnrbench.training.material import Material
+from osnrbench.training.saved import Card, Weights
 
 GROUPS = 6  # Gaussians per format, each for one part of its OSNR range
 KURTOSIS = np.array([np.mean(abs(points(format)).astype(float) ** 4) for format in FORMATS])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from osnrbench.baselines.classical import calibration
-from osnrbench.baselines.material import Material
-from osnrbench.baselines.saved import Card, Weights
 from osnrbench.evaluation.estimator import Batch, Estimates
-from osnrbench.optics.settings import FORMATS
+from osnrbench.signals.formats import FORMATS
+from osnrbench.training.material import Material
+from osnrbench.training.saved import Card, Weights
 
 
 def _best(fits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

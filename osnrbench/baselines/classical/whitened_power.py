@@ -9,11 +9,11 @@ from itertools import product
 import numpy as np
 
 from osnrbench.baselines.classical.calibration import Calibrated
-from osnrbench.baselines.material import Material
-from osnrbench.baselines.saved import Card, Weights
 from osnrbench.data.inputs import kind_of
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Batch, Estimates
+from osnrbench.training.material import Material
+from osnrbench.training.saved import Card, Weights
 
 BLOCK = 64  # samples whitened together
 DEGREE = 5  # of the polynomial in the power ratios, for up to three tunings

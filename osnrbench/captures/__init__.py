@@ -1,0 +1,1 @@
+"""A user's own signals: reading them, `predict`, `import` and `calibrate`."""

@@ -1,0 +1,1 @@
+"""Simulating the shards that a folder lacks, with Dask."""

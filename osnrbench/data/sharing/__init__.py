@@ -1,0 +1,1 @@
+"""Publishing a dataset for a static host, and downloading one."""

@@ -1,0 +1,1 @@
+"""A dataset folder: its manifest and shards, and reading examples from them."""

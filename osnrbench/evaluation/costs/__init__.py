@@ -1,0 +1,1 @@
+"""FLOPs and parameters of PyTorch modules and ONNX graphs."""

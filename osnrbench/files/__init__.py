@@ -1,0 +1,1 @@
+"""Tables, arrays and settings on disk, atomic writes and locks."""

@@ -1,0 +1,1 @@
+"""What every stage shares: formats, transforms, random streams and the kernel decorator."""

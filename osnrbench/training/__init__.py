@@ -1,0 +1,1 @@
+"""The training loop, folds, compression and saved models, for any PyTorch module."""
