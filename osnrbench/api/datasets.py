@@ -9,23 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from osnrbench.data import catalogue
 from osnrbench.data.source import Dataset, Source
-from osnrbench.data.storage.layout import example_bytes, layout
 
 if TYPE_CHECKING:
     import xarray
 
-    from osnrbench.data.plan import Where
+    from osnrbench.data.selection import Where
 
 Splits = str | Sequence[str] | None
-
-
-def split_list(source: Source, split: Splits) -> list[str]:
-    """The splits named; or, if none is, every split that the dataset stands for."""
-    if split:
-        return [split] if isinstance(split, str) else list(dict.fromkeys(split))
-    manifest = source.manifest() if source.named_by_folder else None
-    asked = [name for name in source.recipe.split_names if manifest and name in manifest.requested]
-    return asked or source.recipe.split_names
 
 
 def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -36,7 +26,7 @@ def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, An
         split: {
             "examples": recipe.examples(split),
             "stored": manifest.examples(split) if manifest else 0,
-            "bytes": recipe.examples(split) * example_bytes(recipe),
+            "bytes": recipe.examples(split) * recipe.example_bytes,
         }
         for split in recipe.split_names
     }
@@ -47,10 +37,10 @@ def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, An
             "units": variable.units,
             "meaning": variable.meaning,
         }
-        for name, variable in layout(recipe).items()
+        for name, variable in recipe.variables.items()
     }
     return catalogue.identity(recipe).model_dump() | {
-        "kind": recipe.kind,
+        "kind": recipe.kind.table,
         "description": recipe.description.strip(),
         "folder": str(source.folder),
         "ranked_split": recipe.ranked_split or None,
@@ -74,7 +64,6 @@ def generate(
 
     Running it again resumes, and replaces damaged shards. `set` changes the recipe, as in {"seed": 7}.
     """
-    from osnrbench.data import plan
     from osnrbench.data.generation.generate import fill
     from osnrbench.errors import unknown
 
@@ -82,11 +71,11 @@ def generate(
     if out is not None:
         source = Source(source.recipe, Path(out).expanduser().absolute())
     for key in where or ():
-        if key not in plan.variables(source.recipe):
-            raise unknown("planned variable", key, plan.variables(source.recipe))
+        if key not in source.recipe.label_variables:
+            raise unknown("planned variable", key, source.recipe.label_variables)
     if where:  # an explicit selection reaches past what a folder was first asked for
         source = Source(source.recipe, source.folder)
-    fill(source.folder, source.recipe, source.captures(split_list(source, split), where), workers, scheduler)
+    fill(source.folder, source.recipe, source.captures(source.splits(split), where), workers, scheduler)
     return source.folder
 
 
@@ -107,7 +96,7 @@ def load(
 
     source = Source.of(dataset, set)
     names = [features] if isinstance(features, str) else features
-    return lazy_dataset(source.examples(split_list(source, split), where), names, symbols)
+    return lazy_dataset(source.examples(source.splits(split), where), names, symbols)
 
 
 def verify(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -137,7 +126,7 @@ def publish(dataset: Dataset, out: str | PathLike[str], split: Splits = None, ur
     from osnrbench.data.sharing.publish import publish as lay_out
 
     source = Source.of(dataset)
-    lay_out(source, split_list(source, split), Path(out).expanduser(), url)
+    lay_out(source, source.splits(split), Path(out).expanduser(), url)
     return Path(out)
 
 

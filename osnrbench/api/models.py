@@ -9,7 +9,7 @@ from typing import Any
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Estimator
 from osnrbench.evaluation.outside import FunctionEstimator, ModuleEstimator
-from osnrbench.files.places import replacing
+from osnrbench.files.atomic import replacing
 from osnrbench.training import making
 
 

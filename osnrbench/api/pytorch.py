@@ -8,9 +8,9 @@ import torch
 from torch.utils.data import Dataset as Base
 from torch.utils.data._utils.collate import default_collate_fn_map
 
-from osnrbench.api.datasets import Splits, split_list
+from osnrbench.api.datasets import Splits
 from osnrbench.data.inputs import Input, check_input
-from osnrbench.data.plan import Where
+from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.signals.symbols import format_index
 
@@ -57,11 +57,11 @@ class TorchDataset(Base):
         symbols: int | None = None,
     ) -> None:
         source = Source.of(dataset, set)
-        inputs = inputs or ("radon_32" if source.recipe.constellations else "samples")
+        inputs = inputs or source.recipe.kind.default_input
         names = [inputs] if isinstance(inputs, str) else inputs
         for name in names:
             check_input(source.recipe, name)
-        examples = source.examples(split_list(source, split), where)
+        examples = source.examples(source.splits(split), where)
         self.ids = examples.labels["id"]
         self._readers = [Input(examples, name, symbols) for name in names]
         self._labels = {

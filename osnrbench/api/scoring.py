@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from osnrbench.data import catalogue
-from osnrbench.data.plan import Table, Where
+from osnrbench.data.plan import Table
+from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import floor, metrics
 from osnrbench.evaluation import predictions as files
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.evaluation.metrics import Scores
-from osnrbench.files.places import write_text
+from osnrbench.files.atomic import write_text
 
 if TYPE_CHECKING:
     from osnrbench.evaluation.running import Run
@@ -57,7 +58,7 @@ def scores_of(
 ) -> Scores:
     cost, scores = run and run.cost, metrics.score(*metrics.combine_windows(labels, estimates, windows))
     symbols = run.symbols if run else None
-    ranked_length = symbols in (None, source.recipe.constellations and source.recipe.constellations.image_symbols)
+    ranked_length = symbols in (None, source.recipe.kind.ranked_symbols)
     return {
         "model": name,
         "dataset": catalogue.identity(source.recipe).model_dump(),
@@ -102,7 +103,7 @@ def evaluate(
             raise OsnrbenchError(f"{path} must end in {suffixes[0]}")
     source = Source.of(dataset, set)
     split, where, run = split or source.default_split(), where or {}, None
-    most = source.recipe.sequences.windows if source.recipe.sequences else 1
+    most = source.recipe.kind.windows_per_capture
     if not 1 <= windows <= most:
         raise OsnrbenchError(f"windows must be from 1 to the {most} that a capture of {source.recipe.name} has")
     if model is not None:

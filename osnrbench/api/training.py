@@ -6,19 +6,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from osnrbench.data import catalogue
-from osnrbench.data.plan import Where
+from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.places import PARTIAL, write_text
+from osnrbench.files.atomic import write_text
+from osnrbench.files.locks import holds_other_files, locked
 from osnrbench.files.strict import read_json
 from osnrbench.training import making, material, recipes, saved
 from osnrbench.training.material import Material
 from osnrbench.training.recipes import Baseline
 
-JOB, CHECKPOINT, LOCK = "job.json", "checkpoint.safetensors", ".osnrbench.lock"
+JOB, CHECKPOINT = "job.json", "checkpoint.safetensors"
 
 
 def original_of(recipe: Baseline) -> tuple[saved.Card, saved.Weights] | None:
@@ -61,21 +60,17 @@ def run(
         begun = (out / saved.CARD).exists() or (out / CHECKPOINT).exists()
         if begun and read_json(out / JOB, "job file") != job:
             raise OsnrbenchError(f"{out} holds a model with other settings or data; choose another folder with --out")
-    elif out.exists() and (not out.is_dir() or any(p.name != LOCK and p.suffix != PARTIAL for p in out.iterdir())):
+    elif holds_other_files(out):
         raise OsnrbenchError(f"{out} already holds files; choose a new or empty folder with --out")
     if (out / saved.CARD).exists():
         return out
 
     training, validation = gather() if gather else material.gather(source, recipe, where)
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(out / LOCK, timeout=0):
-            write_text(out / JOB, json.dumps(job, indent=1) + "\n")
-            card = material.blank_card(name, source, recipe, where, training)
-            saved.save(out, *making.make(card, training, validation, original, out / CHECKPOINT))
-            (out / CHECKPOINT).unlink(missing_ok=True)
-    except Timeout:
-        raise OsnrbenchError(f"another run is training in {out}") from None
+    with locked(out, wait=False):
+        write_text(out / JOB, json.dumps(job, indent=1) + "\n")
+        card = material.blank_card(name, source, recipe, where, training)
+        saved.save(out, *making.make(card, training, validation, original, out / CHECKPOINT))
+        (out / CHECKPOINT).unlink(missing_ok=True)
     return out
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.files import arrays
-from osnrbench.files.places import check_size, read_text
+from osnrbench.files.text import check_size, read_text
 
 MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 256 << 20

@@ -14,7 +14,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The dataset's fol
 def list_all(json: Json = False) -> None:
     """List the datasets and baselines."""
     from osnrbench.data import catalogue
-    from osnrbench.data.storage.layout import human_size
+    from osnrbench.data.variables import human_size
     from osnrbench.evaluation.reports.text import table
     from osnrbench.training import recipes
 
@@ -38,7 +38,7 @@ def list_all(json: Json = False) -> None:
 
 def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     """Describe a dataset, and what is stored of it."""
-    from osnrbench.data.storage.layout import human_size
+    from osnrbench.data.variables import human_size
     from osnrbench.evaluation.reports.text import table
 
     found = osnrbench.info(dataset, changes(set))

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from osnrbench.data import catalogue, plan
-from osnrbench.data.recipe import SPLITS, Recipe
+from osnrbench.data.recipe import Recipe
 from osnrbench.data.storage.examples import Examples
-from osnrbench.data.storage.layout import layout, signal_name
+from osnrbench.data.storage.manifest import Shard, from_ranges
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.places import bundled, write_text
+from osnrbench.files.atomic import write_text
+from osnrbench.files.places import bundled
 from osnrbench.files.strict import read_json
 
 TOLERANCE = 0.01  # rounding differs between machines by a tenth of this or less
@@ -32,7 +33,7 @@ def probes(recipe: Recipe, split: str) -> np.ndarray:
 def signature(recipe: Recipe, rows: plan.Table) -> list[float]:
     """Of one capture: its measured labels, and for each array its level in dB and two projections."""
     out = [float(rows[name].mean()) for name in ("snr_db", "gsnr_db") if name in rows]
-    for name, variable in layout(recipe).items():
+    for name, variable in recipe.variables.items():
         if variable.axes:
             values = rows[name].astype(float).ravel()
             norm, place = np.linalg.norm(values) + 1e-30, np.arange(values.size, dtype=float)
@@ -42,10 +43,11 @@ def signature(recipe: Recipe, rows: plan.Table) -> list[float]:
 
 
 def simulated(recipe: Recipe, split: str, capture: int) -> list[float]:
-    from osnrbench.data.generation.simulate import packing_step, simulate
-
-    rows = simulate(recipe, split, np.array([capture]))
-    return signature(recipe, rows | {signal_name(recipe): rows[signal_name(recipe)] * packing_step(recipe)})
+    """The signature of one capture as this release simulates it."""
+    rows = recipe.kind.simulate(recipe, split, np.array([capture]))
+    step = recipe.kind.step(recipe)
+    unpacked = {name: rows[name] * step for name, variable in recipe.variables.items() if variable.is_packed}
+    return signature(recipe, rows | unpacked)
 
 
 def compute(recipe: Recipe) -> Prints:
@@ -68,6 +70,12 @@ def committed(recipe: Recipe) -> Prints:
     return stored["captures"]
 
 
+def has_committed(recipe: Recipe, shard: Shard) -> bool:
+    """Whether a shard holds a capture whose signature is recorded."""
+    numbers = [int(number) for number in committed(recipe).get(shard.split, {})]
+    return bool(np.isin(numbers, from_ranges(shard.captures)).any())
+
+
 def agree(found: list[float], expected: list[float]) -> bool:
     return len(found) == len(expected) and bool(np.allclose(found, expected, rtol=0, atol=TOLERANCE))
 
@@ -75,7 +83,7 @@ def agree(found: list[float], expected: list[float]) -> bool:
 def compare(examples: Examples, simulate: bool) -> Iterator[tuple[int, bool]]:
     """Whether each stored probe of one split is as committed. Without any, `simulate` repeats the first capture."""
     recipe, (split,) = examples.recipe, examples.splits
-    numbers = examples.labels["capture"] - SPLITS.index(split) * plan.SPLIT_STRIDE
+    numbers = examples.labels["capture"] - plan.first_capture_label(split)
     expected = {int(key): value for key, value in committed(recipe).get(split, {}).items() if int(key) in numbers}
     if simulate and not expected:
         expected = {int(numbers[0]): simulated(recipe, split, int(numbers[0]))}

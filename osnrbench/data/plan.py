@@ -1,33 +1,37 @@
-"""Every example's id, labels and link settings, from the recipe alone and exact on every machine.
+"""Every example's id, labels and link settings, without any signal, and exact on every machine.
 
-A split is a run of cells, one per link, format and grid OSNR, each holding the same number of captures.
+A simulated split is a run of cells, one per link, format and grid OSNR, each holding the same number of captures.
 A capture's number is its place in that run; its random streams depend only on its coordinates.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
-from osnrbench.data.recipe import LINK_FIELDS, SPLITS, Recipe, ends
-from osnrbench.errors import OsnrbenchError, unknown
+from osnrbench.data import settings
+from osnrbench.data.recipe import SPLITS, Recipe
+from osnrbench.data.settings import LINK_FIELDS, Choice, Setting
 
-Table = dict[str, np.ndarray]
-Where = Mapping[str, Any]
+Table = dict[str, np.ndarray]  # columns by name, with one row per example
 SPLIT_STRIDE = 100_000_000  # the `capture` variable is the capture's number plus a multiple of this
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One combination of link, format and grid OSNR."""
+
     link: str
     format: str
-    osnr_db: float | None
-    key: str
+    osnr_db: float | None  # None where OSNR is continuous
+    key: str  # of its random streams
 
 
+@lru_cache(maxsize=8)
 def cells(recipe: Recipe, split: str) -> list[Cell]:
+    """A split's cells, in order. The list is shared: do not change it."""
     return [
         Cell(link, format, osnr, f"{recipe.name}/{recipe.seed}/{split}/{link}/{format}/{osnr}")
         for link in sorted(recipe.links)
@@ -36,98 +40,101 @@ def cells(recipe: Recipe, split: str) -> list[Cell]:
     ]
 
 
+def first_capture_label(split: str) -> int:
+    """The `capture` variable of a split's capture number 0, which keeps the splits' values apart."""
+    return SPLITS.index(split) * SPLIT_STRIDE
+
+
 def stream_keys(recipe: Recipe, split: str, captures: np.ndarray) -> list[str]:
-    every, size = cells(recipe, split), recipe.splits[split].captures
-    return [f"{every[number // size].key}/{number % size}" for number in captures.tolist()]
+    """The key of each capture's random streams."""
+    every = cells(recipe, split)
+    per_cell = recipe.splits[split].captures
+    return [f"{every[number // per_cell].key}/{number % per_cell}" for number in captures.tolist()]
 
 
-def _raw(key: str, places: np.ndarray) -> np.ndarray:
+def _words(key: str, places: np.ndarray) -> np.ndarray:
     """The 64-bit words at the given rising places of a keyed stream."""
     bits = np.random.PCG64(np.frombuffer(hashlib.sha256(key.encode()).digest(), "<u4"))
-    return bits.advance(int(places[0])).random_raw(int(places[-1] - places[0]) + 1)[places - places[0]]
+    first = int(places[0])
+    bits.advance(first)
+    return bits.random_raw(int(places[-1]) - first + 1)[places - first]
 
 
-def _uniform(key: str, places: np.ndarray, low: float, high: float, whole: bool = False) -> np.ndarray:
+def shares(key: str, places: np.ndarray) -> np.ndarray:
+    """Uniform values in [0, 1) at the given rising places of a keyed stream: a word's top 53 bits."""
+    return (_words(key, places) >> 11) * 2.0**-53
+
+
+def ids(key: str, places: np.ndarray) -> np.ndarray:
+    """Opaque names: `x`, which keeps spreadsheets from reading a number, and 16 hex digits."""
+    digits = _words(key, places).astype(">u8").tobytes().hex().encode()
+    return np.strings.add("x", np.frombuffer(digits, "S16").astype("U16"))
+
+
+def _draw(key: str, places: np.ndarray, setting: Setting, whole: bool = False) -> np.ndarray:
+    """A setting's value at each place. With `whole`, a range gives integers and includes both its ends."""
+    low, high = settings.ends(setting)
     if low == high:
         return np.full(len(places), low, float)
-    share = (_raw(key, places) >> 11) * 2.0**-53
+    share = shares(key, places)
+    if isinstance(setting, Choice):
+        return np.array(setting.choose)[(share * len(setting.choose)).astype(int)]
     return np.floor(low + share * (high - low + 1)) if whole else low + share * (high - low)
 
 
-def variables(recipe: Recipe) -> list[str]:
-    return ["id", "osnr_db", "format", "capture", "link", *recipe.link_variables]
+def _column(recipe: Recipe, split: str, cell: Cell, numbers: np.ndarray, name: str) -> np.ndarray:
+    """One label of captures that all lie in `cell`."""
+    per_capture = recipe.rows_per_capture
+    if name == "capture":
+        return np.repeat(numbers, per_capture) + first_capture_label(split)
+    if name in ("format", "link"):
+        return np.full(len(numbers) * per_capture, getattr(cell, name))
+
+    # Each example's capture, and the example itself, counted from the cell's start.
+    captures = np.repeat(numbers % recipe.splits[split].captures, per_capture)
+    rows = captures * per_capture + np.tile(np.arange(per_capture), len(numbers))
+    if name == "id":
+        return ids(f"{recipe.digest}/{cell.key}", rows)
+    if name == "osnr_db":
+        osnr_db = recipe.formats[cell.format] if cell.osnr_db is None else cell.osnr_db
+        # Windows of a capture share its noise; each loading of a propagation has its own.
+        places = captures if recipe.kind.windows_per_capture > 1 else rows
+        return _draw(f"{cell.key}/osnr", places, osnr_db)
+    setting = recipe.settings(cell.link).get(name, settings.default(name))
+    return _draw(f"{cell.key}/{name}", captures, setting, whole=LINK_FIELDS[name].type is int)
 
 
-def _pieces(recipe: Recipe, split: str, captures: np.ndarray, names: list[str]) -> Iterator[Table]:
-    every, size, per = cells(recipe, split), recipe.splits[split].captures, recipe.rows_per_capture
-    for numbers in np.split(captures, np.flatnonzero(np.diff(captures // size)) + 1):
-        cell, repeats = every[numbers[0] // size], np.repeat(numbers % size, per)
-        rows = repeats * per + np.tile(np.arange(per), len(numbers))
-        piece: Table = {}
-        for name in names:
-            if name == "id":
-                digits = _raw(f"{recipe.digest}/{cell.key}", rows).astype(">u8").tobytes().hex().encode()
-                piece[name] = np.strings.add("x", np.frombuffer(digits, "S16").astype("U16"))
-            elif name == "osnr_db":
-                span = recipe.formats[cell.format] if cell.osnr_db is None else ends(cell.osnr_db)
-                # Windows of a capture share its noise; each loading of a propagation has its own.
-                piece[name] = _uniform(f"{cell.key}/osnr", rows if recipe.constellations else repeats, *span)
-            elif name == "capture":
-                piece[name] = np.repeat(numbers, per) + SPLITS.index(split) * SPLIT_STRIDE
-            elif name in ("format", "link"):
-                piece[name] = np.full(len(rows), getattr(cell, name))
-            else:
-                field = LINK_FIELDS[name]
-                span = ends(recipe.settings(cell.link).get(name, field.default))  # type: ignore[arg-type]
-                piece[name] = _uniform(f"{cell.key}/{name}", repeats, *span, whole=field.type is int)
-        yield piece
+def drawn(recipe: Recipe, split: str, captures: np.ndarray, names: Sequence[str]) -> Table:
+    """The named labels of a simulated split, as its recipe and seed decide them."""
+    every = cells(recipe, split)
+    per_cell = recipe.splits[split].captures
+    cell_starts = np.flatnonzero(np.diff(captures // per_cell)) + 1
+    pieces = []
+    for numbers in np.split(captures, cell_starts):
+        cell = every[numbers[0] // per_cell]
+        pieces.append({name: _column(recipe, split, cell, numbers, name) for name in names})
+    return concatenate(pieces)
 
 
-def table(recipe: Recipe, split: str, captures: np.ndarray | None = None, names: list[str] | None = None) -> Table:
-    """One row per example of the given rising capture numbers; by default, of the whole split."""
-    captures = np.arange(recipe.captures(split)) if captures is None else captures
-    return concatenate(list(_pieces(recipe, split, captures, names or variables(recipe))))
+def table(recipe: Recipe, split: str, captures: np.ndarray | None = None, names: Sequence[str] | None = None) -> Table:
+    """The labels of the given rising capture numbers, as the dataset's kind gives them. The default is all."""
+    if captures is None:
+        captures = np.arange(recipe.captures(split))
+    return recipe.kind.labels(recipe, split, captures, names or list(recipe.label_variables))
 
 
-def concatenate(pieces: list[Table]) -> Table:
+def concatenate(pieces: Sequence[Table]) -> Table:
+    """Tables with the same columns, one after another."""
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
-def take(rows: Table, chosen: np.ndarray) -> Table:
+def take(rows: Table, chosen: np.ndarray | slice) -> Table:
+    """Some rows of a table. A slice gives views, which can be written through."""
     return {name: column[chosen] for name, column in rows.items()}
 
 
-def matches(rows: Table, where: Where) -> np.ndarray:
-    """Which rows have, for every key, one of the values given. Text matches in any letter case.
-
-    A value is a number, text, a range "low..high" or a list of those.
-    """
-    keep = np.ones(len(next(iter(rows.values()))), bool)
-    for key, wanted in where.items():
-        if key not in rows:
-            raise unknown("variable", key, rows)
-        column, values = rows[key], list(wanted) if isinstance(wanted, list | tuple | set) else [wanted]
-        hit = np.zeros_like(keep)
-        for value in values:
-            if column.dtype.kind == "U":
-                found = np.strings.lower(column) == str(value).lower()
-                if key != "id" and not found.any():
-                    raise unknown(key, value, np.unique(column).tolist())
-                hit |= found
-                continue
-            try:
-                low, _, high = str(value).partition("..")
-                hit |= (column >= float(low) - 1e-9) & (column <= float(high or low) + 1e-9)
-            except ValueError:
-                raise OsnrbenchError(f"{key} takes a number or a range such as 20..25, not {value!r}") from None
-        keep &= hit
-    return keep
-
-
-def select(recipe: Recipe, split: str, where: Where | None) -> np.ndarray:
-    """The numbers of the captures that have a row matching those keys of `where` that are planned."""
-    planned = {key: value for key, value in (where or {}).items() if key in variables(recipe)}
-    if not planned:
-        return np.arange(recipe.captures(split))
-    keep = matches(table(recipe, split, names=list(planned)), planned)
-    return np.flatnonzero(keep.reshape(-1, recipe.rows_per_capture).any(1))
+def evenly_spread(values: np.ndarray, count: int) -> np.ndarray:
+    """The distinct rows whose values are nearest to `count` evenly spaced levels."""
+    levels = np.linspace(values.min(), values.max(), count)
+    nearest = abs(values - levels[:, None]).argmin(axis=1)
+    return np.array(list(dict.fromkeys(nearest.tolist())))

@@ -6,38 +6,51 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from osnrbench.data import catalogue
 from osnrbench.data.recipe import Recipe
-from osnrbench.data.storage.layout import layout
 from osnrbench.data.storage.manifest import FILE, Manifest, from_ranges
 from osnrbench.errors import OsnrbenchError, unknown
+from osnrbench.files.places import expand
 
 if TYPE_CHECKING:
     import numpy as np
+    import xarray
 
-    from osnrbench.data.plan import Table, Where
+    from osnrbench.data.plan import Table
+    from osnrbench.data.selection import Where
     from osnrbench.data.storage.examples import Examples
 
-Dataset = str | PathLike[str]
+Dataset: TypeAlias = "str | PathLike[str] | xarray.Dataset"
 
 
 @dataclass(frozen=True)
 class Source:
+    """A recipe, the folder of its shards, and which of its rows the user means."""
+
     recipe: Recipe
     folder: Path
     named_by_folder: bool = False  # then it stands for the rows that were asked of that folder
+    loaded: Mapping[str, np.ndarray] | None = None  # for the output of `load`: the ids that it has, by split
+    symbols: int | None = None  # for the same: the length to which its symbols were cut, if they were
 
     @classmethod
     def of(cls, dataset: Dataset, changes: Mapping[str, Any] | None = None) -> Source:
-        """Resolve an official name, a recipe file or a dataset folder. A bare official name always means itself."""
-        path = Path(dataset).expanduser()
+        """Resolve an official name, a recipe file, a dataset folder or what `load` gave.
+
+        A bare official name always means itself.
+        """
+        if not isinstance(dataset, str | PathLike):
+            from osnrbench.data.loaded import source_of
+
+            if changes:
+                raise OsnrbenchError("a loaded dataset cannot be changed with `set`; give `set` to load instead")
+            return source_of(dataset)
+        path = expand(dataset)
         if isinstance(dataset, str) and dataset in catalogue.names():
             recipe = catalogue.official(dataset)
         elif path.is_dir():
-            if not (path / FILE).exists():
-                raise OsnrbenchError(f"{path} is not a dataset folder: it has no {FILE}")
             recipe = Manifest.read(path).recipe
             if recipe.changed(changes).digest == recipe.digest:
                 return cls(recipe, path.absolute(), named_by_folder=True)
@@ -51,27 +64,39 @@ class Source:
         return cls(recipe, catalogue.default_folder(recipe))
 
     def manifest(self) -> Manifest | None:
+        """The folder's manifest; None if nothing was ever stored there."""
         return Manifest.read(self.folder) if (self.folder / FILE).exists() else None
 
+    def splits(self, named: str | Sequence[str] | None = None) -> list[str]:
+        """The splits named; or, if none is, every split that the dataset stands for."""
+        if named:
+            return [named] if isinstance(named, str) else list(dict.fromkeys(named))
+        if self.loaded is not None:
+            return list(self.loaded)
+        requested = Manifest.read(self.folder).requested if self.named_by_folder else {}
+        return [split for split in self.recipe.split_names if split in requested] or self.recipe.split_names
+
     def default_split(self) -> str:
-        """The ranked split; for a control, `test`."""
-        return self.recipe.ranked_split or ("test" if "test" in self.recipe.splits else self.recipe.split_names[-1])
+        """The split to score: the ranked one or, for a control, `test`. Of loaded rows, one that they have."""
+        available = self.recipe.split_names if self.loaded is None else list(self.loaded)
+        for split in self.recipe.ranked_split, "test":
+            if split in available and (self.loaded is None or len(available) == 1):
+                return split
+        if self.loaded is not None and len(available) > 1:
+            raise OsnrbenchError(f"the loaded rows are of {' and '.join(available)}; say which with `split`")
+        return available[-1]
 
     def captures(self, splits: Sequence[str], where: Where | None = None) -> dict[str, np.ndarray]:
         """The capture numbers that a selection means. Splits in which nothing matches are left out."""
         import numpy as np
 
-        from osnrbench.data import plan
+        from osnrbench.data import selection
 
-        per_example = [name for name, variable in layout(self.recipe).items() if not variable.axes]
-        for key in where or ():
-            if key not in per_example:
-                raise unknown("variable", key, per_example)
         requested = Manifest.read(self.folder).requested if self.named_by_folder else {}
         out = {}
         for split in splits:
             self.recipe.check_split(split)
-            numbers = plan.select(self.recipe, split, where)
+            numbers = selection.select(self.recipe, split, self._conditions([split], where))
             held = np.intersect1d(numbers, from_ranges(requested.get(split, [])), assume_unique=True)
             if len(numbers):
                 out[split] = held if len(held) else numbers
@@ -81,29 +106,42 @@ class Source:
 
     def examples(self, splits: Sequence[str], where: Where | None = None) -> Examples:
         """Open a selection, after checking its shards and generating whatever is missing."""
-        from osnrbench.data import plan
+        from osnrbench.data import selection
         from osnrbench.data.generation.generate import fill
         from osnrbench.data.storage.examples import Examples
 
         captures = self.captures(splits, where)
         examples = Examples(self.folder, fill(self.folder, self.recipe, captures), captures)
-        examples = examples.subset(plan.matches(examples.labels, where or {}))
+        examples = examples.subset(selection.matches(examples.labels, self._conditions(splits, where)))
         if not len(examples):
             raise _nothing(splits, where)
         return examples
 
     def labels(self, split: str, where: Where | None = None) -> Table:
-        """A selection's labels. Unless `where` names a measured variable, nothing is simulated or read."""
-        from osnrbench.data import plan
+        """A selection's labels. Unless `where` names a variable of the signal, nothing is simulated or read."""
+        from osnrbench.data import plan, selection
 
         captures = self.captures([split], where)[split]
-        if not set(where or ()) <= set(plan.variables(self.recipe)):
+        if not set(where or ()) <= set(self.recipe.label_variables):
             return self.examples([split], where).labels
         rows = plan.table(self.recipe, split, captures)
-        rows = plan.take(rows, plan.matches(rows, where or {}))
+        rows = plan.take(rows, selection.matches(rows, self._conditions([split], where)))
         if not len(rows["id"]):
             raise _nothing([split], where)
         return rows
+
+    def _conditions(self, splits: Sequence[str], where: Where | None) -> dict[str, list[Any]]:
+        """`where`, checked, and narrowed to the loaded rows if there are such."""
+        from osnrbench.data import selection
+
+        conditions = selection.checked(self.recipe, where)
+        if self.loaded is None:
+            return conditions
+        for split in splits:
+            if split not in self.loaded:
+                raise OsnrbenchError(f"the loaded rows are of {' and '.join(self.loaded)}, and none is of {split}")
+        ids = {name for split in splits for name in self.loaded[split].tolist()}
+        return conditions | {"id": list(ids.intersection(conditions.get("id", ids)))}
 
 
 def _nothing(splits: Sequence[str], where: Where | None) -> OsnrbenchError:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from osnrbench.data import catalogue, plan
-from osnrbench.data.recipe import SPLITS, Recipe, make_link
+from osnrbench.data.recipe import SPLITS, Recipe
+from osnrbench.data.settings import make_link
 from osnrbench.data.storage.examples import Examples
 from osnrbench.files.places import bundled
 from osnrbench.files.strict import read_json
@@ -26,14 +27,14 @@ def informed_noise(examples: Examples) -> np.ndarray:
     from osnrbench.signals.draws import Streams
 
     recipe, labels = examples.recipe, examples.labels
-    assert recipe.constellations
+    assert recipe.kind.ranked_symbols and recipe.kind.stored_symbols
     (split,) = examples.splits
     keys = plan.stream_keys(recipe, split, labels["capture"] - SPLITS.index(split) * plan.SPLIT_STRIDE)
-    n, reach, out = recipe.constellations.image_symbols, max(LAGS), np.empty(len(examples))
+    n, reach, out = recipe.kind.ranked_symbols, max(LAGS), np.empty(len(examples))
     for row, key in enumerate(keys):
         link = make_link({name: labels[name][row] for name in recipe.link_variables})
-        format = str(labels["format"][row])
-        sent = coherent.sent_symbols(link, format, recipe.constellations.symbols, Streams(key))[:, :n]
+        format = recipe.format(str(labels["format"][row]))
+        sent = coherent.sent_symbols(link, format, recipe.kind.stored_symbols, Streams(key))[:, :n]
         received = examples.read("symbols", np.array([row]), n)[0].view(np.complex64)[:, 0]
         aligned = reference.align(received, sent)
         turned = sent * (aligned / sent[np.argmin(abs(abs(sent) - abs(aligned)).sum(1))])

@@ -12,7 +12,7 @@ from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.costs import onnx_flops
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
 from osnrbench.evaluation.outside import OUTPUTS, estimates_of
-from osnrbench.files.places import check_size
+from osnrbench.files.text import check_size
 from osnrbench.progress import say
 
 try:

@@ -14,7 +14,8 @@ from osnrbench.data.plan import Table
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.files import arrays
-from osnrbench.files.places import check_size, read_text, write_text
+from osnrbench.files.atomic import write_text
+from osnrbench.files.text import check_size, read_text
 from osnrbench.signals.formats import FORMATS
 
 MAX_BYTES = 256 << 20

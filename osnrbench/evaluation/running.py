@@ -53,6 +53,8 @@ def _check_independence(model: Estimator, readers: list[Input], rows: np.ndarray
 def run(model: Estimator, examples: Examples, symbols: int | None = None) -> Run:
     keep_freed_memory()
     readers = [Input(examples, name, model.symbols if symbols is None else symbols) for name in model.inputs]
+    for reader in readers:
+        reader.prepare()
     order = np.random.default_rng(0).permutation(len(examples))
     example = {reader.name: reader(order[:1]) for reader in readers}
     size = int(np.clip(BATCH_BYTES // sum(array.nbytes for array in example.values()), 16, 1024))
@@ -76,4 +78,4 @@ def run(model: Estimator, examples: Examples, symbols: int | None = None) -> Run
         estimates.levels_db,
         out,
     )
-    return Run(whole, model.cost(example), sum(reader.flops() for reader in readers), readers[0].symbols)
+    return Run(whole, model.cost(example), sum(reader.flops() or 0 for reader in readers), readers[0].symbols)

@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from osnrbench.api.models import load_model
 from osnrbench.baselines.classical import calibration
-from osnrbench.data.inputs import kind_of
 from osnrbench.data.storage.examples import Examples
 from osnrbench.evaluation import floor, metrics
 from osnrbench.evaluation.estimator import Estimates, Estimator
@@ -16,8 +15,8 @@ from osnrbench.evaluation.reports import figures
 from osnrbench.evaluation.reports.text import count, figure
 from osnrbench.experiments.lab import Job, Lab
 from osnrbench.experiments.paper2 import LINKS, RANKED, at_symbols, by_format, on_link, tuned_for
-from osnrbench.features.named import feature
-from osnrbench.files.places import write_text
+from osnrbench.features.feature import named
+from osnrbench.files.atomic import write_text
 from osnrbench.signals.symbols import format_index
 
 MODELS = (
@@ -38,8 +37,9 @@ def milliseconds(model: Estimator, examples: Examples) -> float:
     """The mean time from one example's symbols in memory to its estimate, on one core, in the best of three passes."""
     rows = np.linspace(0, len(examples) - 1, TIMED_EXAMPLES).astype(int)
     traces = examples.read("symbols", rows, RANKED).view(np.complex64)[..., 0]
-    side = {name: examples.read(name, rows).astype(np.float32) for name in model.inputs if not kind_of(name)}
-    make, seconds = feature(model.inputs[0]), []
+    side = {name: examples.read(name, rows).astype(np.float32) for name in model.inputs if not named(name)}
+    make, seconds = named(model.inputs[0]), []
+    assert make
     with threadpool_limits(1):
         for _ in range(TIMED_PASSES):
             start = time.thread_time()

@@ -8,7 +8,7 @@ from typing import Any
 
 from osnrbench.errors import unknown
 from osnrbench.evaluation.reports.text import markdown
-from osnrbench.files.places import write_text
+from osnrbench.files.atomic import write_text
 
 EXPERIMENTS = {
     "lstm": ("paper1.lstm", "Paper 1: its tables and figures on both sequence datasets, and the overlap experiment"),

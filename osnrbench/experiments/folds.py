@@ -10,7 +10,7 @@ import numpy as np
 
 from osnrbench.api import training
 from osnrbench.api.models import load_model
-from osnrbench.data.plan import Where
+from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import metrics, running

@@ -11,21 +11,20 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from osnrbench.api import scoring, training
-from osnrbench.data import plan
 from osnrbench.data.generation.workers import core_count
+from osnrbench.data.selection import select
 from osnrbench.data.source import Source
 from osnrbench.evaluation.metrics import Scores
 from osnrbench.evaluation.reports import figures
 from osnrbench.experiments.folds import run_folds
-from osnrbench.features.named import sized
-from osnrbench.files.places import write_text
+from osnrbench.features.feature import named
+from osnrbench.files.atomic import write_text
 from osnrbench.progress import say
 from osnrbench.training import making, recipes, saved
 from osnrbench.training.recipes import Baseline
 
 # One core's milliseconds per example: per epoch at 32 pixels or 64 samples, and to generate.
 EPOCH_MS = {"sa_resnet": 1.3, "zoo": 2.6, "lstm": 0.2, "mlp": 0.03, "fusion": 0.03}
-GENERATION_MS = {"constellations": 6.5, "sequences": 0.03}
 Rows = list[list[str]]
 
 
@@ -100,9 +99,9 @@ class Lab:
         missing: dict[tuple[str, str], float] = {}
         for job in (one for asked in jobs for one in (asked, self._start(asked)) if one):
             recipe, source, folder = self.recipe(job), self.source(job), self._folder(job)
-            examples = len(plan.select(source.recipe, recipe.split, job.where)) * source.recipe.rows_per_capture
-            size = (sized(recipe.input) or ("", 32))[1]
-            scale = (size / 32) ** 2 if recipe.input.startswith("radon") else 1
+            examples = len(select(source.recipe, recipe.split, job.where)) * source.recipe.rows_per_capture
+            feature = named(recipe.input)
+            scale = math.prod(size / 32 for _, size in (feature and feature.axes) or ())
             share = 1 - 0.7 * recipe.compression.ratio if recipe.compression else 1
             seconds = examples * recipe.training.epochs * EPOCH_MS.get(recipe.architecture, 0) * scale * share / 1000
             for one in [folder / job.baseline / f"fold-{k + 1}" for k in range(job.folds)] or [folder]:
@@ -110,7 +109,7 @@ class Lab:
                     pending[one] = seconds
                     if source.manifest() is None:
                         missing[source.recipe.digest, str(job.where)] = (
-                            1.6 * examples * GENERATION_MS[source.recipe.kind] / 1000
+                            1.6 * examples * source.recipe.kind.milliseconds_per_example() / 1000
                         )
         minutes = ((sum(pending.values()) + sum(missing.values())) / core_count() ** 0.7 + other_seconds) / 60
         duration = f"{minutes / 60:.1f} hours" if minutes > 120 else f"{math.ceil(minutes)} min"

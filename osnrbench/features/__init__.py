@@ -1,1 +1,1 @@
-"""Model inputs made from stored signals: symbols in, arrays out."""
+"""Signals in, model inputs out. `feature.py` has the interface, and each feature is the module of its name."""

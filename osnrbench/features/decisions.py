@@ -4,7 +4,9 @@ import numpy as np
 
 from osnrbench.dsp import carrier, rings, soft
 from osnrbench.dsp.reference import track_phase
-from osnrbench.features.histogram import histogram, moments
+from osnrbench.features.feature import Counted, Feature
+from osnrbench.features.histogram import histogram
+from osnrbench.features.moments import moments
 from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.symbols import points, shaped
 
@@ -72,3 +74,6 @@ def descriptors(symbols: np.ndarray) -> tuple[np.ndarray, float]:
     plain = [np.arange(len(FORMATS)) == best, gaps, fits[best, 3:], np.log(raw_moments[:2] + 1e-9), shares]
     values = np.concatenate([noises, [10 ** (-fits[best, 1] / 10)], residues, *plain])
     return values, flops + more + histogram_flops + moment_flops
+
+
+FEATURE = Feature("decisions", lambda symbols: Counted(*decisions(symbols)), "symbols", costly=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from osnrbench.dsp.rings import amplitude_counts
+from osnrbench.features.feature import Counted, Feature, check_size
 
 MAX_AMPLITUDE = 2.0
 
@@ -12,10 +13,6 @@ def histogram(symbols: np.ndarray, bins: int) -> tuple[np.ndarray, float]:
     return amplitude_counts(symbols, bins, MAX_AMPLITUDE) / len(symbols), 6 * len(symbols) + bins
 
 
-def moments(symbols: np.ndarray) -> tuple[np.ndarray, float]:
-    """E|y|⁴, E|y|⁶, E|y|⁸ and E|y|¹⁰ at unit power, and the FLOPs spent."""
-    power = (symbols.real**2 + symbols.imag**2).astype(float)
-    power /= max(power.mean(), 1e-30)
-    square = power * power
-    cube = square * power
-    return np.array([square.sum(), cube.sum(), square @ square, square @ cube]) / len(power), 13 * len(power)
+def sized(bins: int) -> Feature:
+    check_size("histogram", bins)
+    return Feature(f"histogram_{bins}", lambda symbols: Counted(*histogram(symbols, bins)), "symbols")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from osnrbench.dsp.rings import fit
+from osnrbench.features.feature import Counted, Feature
 
 
 def rings(symbols: np.ndarray) -> tuple[np.ndarray, float]:
@@ -10,3 +11,6 @@ def rings(symbols: np.ndarray) -> tuple[np.ndarray, float]:
     fits, flops = fit(symbols)
     fits[:, 0] -= fits[:, 0].max()
     return fits[:, :3], flops
+
+
+FEATURE = Feature("rings", lambda symbols: Counted(*rings(symbols)), "symbols")

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from osnrbench.errors import OsnrbenchError, unknown
-from osnrbench.files.places import read_text
+from osnrbench.files.text import read_text
 
 MAX_SETTINGS_BYTES = 1 << 20
 

@@ -11,7 +11,7 @@ from osnrbench.data.catalogue import Identity
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.files.arrays import read_arrays
-from osnrbench.files.places import replacing, write_text
+from osnrbench.files.atomic import replacing, write_text
 from osnrbench.files.strict import Strict, check_format, read_json
 from osnrbench.leaderboard.submissions import Cost
 

@@ -10,7 +10,8 @@ from typing import Any
 from osnrbench.data import catalogue
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.reports import figures, report, text
-from osnrbench.files.places import check_free, read_text, write_text
+from osnrbench.files.atomic import check_free, write_text
+from osnrbench.files.text import read_text
 from osnrbench.leaderboard.standings import FAILED, VERIFIED, Entry, ranked, read_board
 
 PAGES = ".osnrbench-site"  # lists the pages of the last build, so that the next can replace them

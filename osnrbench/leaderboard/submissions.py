@@ -23,8 +23,9 @@ from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import predictions as files
 from osnrbench.evaluation.estimator import Estimates
 from osnrbench.evaluation.running import Run
-from osnrbench.files.places import PARTIAL, check_size, write_text
+from osnrbench.files.atomic import PARTIAL, write_text
 from osnrbench.files.strict import Strict, check_format, read_json
+from osnrbench.files.text import check_size
 from osnrbench.training import recipes, saved
 
 METADATA, PREDICTIONS, MODEL = "submission.json", "predictions.csv", "model.onnx"

@@ -9,6 +9,7 @@ from osnrbench.optics import fibre, network, wdm
 from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import transmit
 from osnrbench.signals.draws import Streams, phasor
+from osnrbench.signals.formats import Format
 from osnrbench.signals.fourier import fast_length, frequencies, power, reband
 from osnrbench.signals.symbols import draw_symbols
 
@@ -24,7 +25,7 @@ class Arrival:
     nonlinear_snr: float  # signal over nonlinear noise after the matched filter; inf on a linear link
 
 
-def _channel(link: Link, format: str, n: int, streams: Streams) -> tuple[np.ndarray, np.ndarray]:
+def _channel(link: Link, format: str | Format, n: int, streams: Streams) -> tuple[np.ndarray, np.ndarray]:
     sent = draw_symbols(streams("symbols"), format, n, link.shaping)
     return sent, transmit(sent, link, streams("laser"))
 
@@ -47,14 +48,14 @@ def _ramp(n: int, turns_per_symbol: float) -> np.ndarray:
     return phasor(np.arange(n) * turns_per_symbol)
 
 
-def sent_symbols(link: Link, format: str, symbols: int, streams: Streams) -> np.ndarray:
+def sent_symbols(link: Link, format: str | Format, symbols: int, streams: Streams) -> np.ndarray:
     """Both polarisations' symbols, in step with the output of `receive`, without simulating the link."""
     return middle_symbols(
         draw_symbols(streams("symbols"), format, _length(link, symbols), link.shaping), link, symbols
     )[1]
 
 
-def propagate(link: Link, format: str, symbols: int, streams: Streams) -> Arrival:
+def propagate(link: Link, format: str | Format, symbols: int, streams: Streams) -> Arrival:
     """Transmit the channel and its neighbours, and carry them to the receiver."""
     n, rate = _length(link, symbols), 2 * link.baud_gbd
     sent, spectrum = _channel(link, format, n, streams)

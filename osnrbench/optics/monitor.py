@@ -10,6 +10,7 @@ from osnrbench.optics import fibre, network, wdm
 from osnrbench.optics.settings import REFERENCE_GHZ, Link, Monitor
 from osnrbench.optics.transmitter import root_raised_cosine, shape
 from osnrbench.signals.draws import Streams, laser, rotation
+from osnrbench.signals.formats import Format
 from osnrbench.signals.fourier import fast_length, frequencies, power, reband, spectrum_of, waveform_of
 from osnrbench.signals.symbols import draw_symbols
 
@@ -27,7 +28,7 @@ def _low_pass(n: int, rate_ghz: float, bandwidth_ghz: float) -> np.ndarray:
     return bessel(frequencies(n, rate_ghz), bandwidth_ghz).astype(np.complex64)
 
 
-def _modulated(link: Link, format: str, n: int, captures: Sequence[Streams]) -> np.ndarray:
+def _modulated(link: Link, format: str | Format, n: int, captures: Sequence[Streams]) -> np.ndarray:
     """One random polarisation of a channel after its switches, (captures, 2n), at unit power."""
     symbols = np.empty((len(captures), n), np.complex64)
     for row, streams in zip(symbols, captures, strict=True):
@@ -42,7 +43,12 @@ def _modulated(link: Link, format: str, n: int, captures: Sequence[Streams]) -> 
 
 
 def observe(
-    link: Link, monitor: Monitor, offset_ghz: float, format: str, osnr_db: np.ndarray, captures: Sequence[Streams]
+    link: Link,
+    monitor: Monitor,
+    offset_ghz: float,
+    format: str | Format,
+    osnr_db: np.ndarray,
+    captures: Sequence[Streams],
 ) -> np.ndarray:
     """The ADC's input, (captures, windows, window), for a channel of unit power in the received polarisation.
 

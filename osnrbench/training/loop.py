@@ -12,7 +12,7 @@ from safetensors.torch import save
 from torch import nn
 
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.places import replacing
+from osnrbench.files.atomic import replacing
 from osnrbench.memory import keep_freed_memory
 from osnrbench.progress import bar, say
 from osnrbench.signals.formats import FORMATS

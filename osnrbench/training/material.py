@@ -7,6 +7,7 @@ import numpy as np
 
 from osnrbench.data import catalogue, plan
 from osnrbench.data.inputs import Input, check_input, symbol_count
+from osnrbench.data.selection import Where
 from osnrbench.data.source import Source
 from osnrbench.data.storage.examples import Examples
 from osnrbench.progress import bar
@@ -34,6 +35,8 @@ class Material:
     @classmethod
     def read(cls, examples: Examples, recipe: Baseline) -> "Material":
         readers = [Input(examples, name, recipe.symbols) for name in (recipe.input, *recipe.side)]
+        for reader in readers:
+            reader.prepare()
         pieces = []
         with bar(len(examples), f"reading {recipe.input}", " examples", leave=False) as progress:
             for rows in np.split(np.arange(len(examples)), range(512, len(examples), 512)):
@@ -47,7 +50,7 @@ def extra_source(source: Source, recipe: Baseline) -> Source:
     changes = {
         "seed": source.recipe.seed + EXTRA_SEED_OFFSET,
         "splits.train": {"captures": recipe.extra_captures, "osnr": "uniform"},
-        **({"image_sizes": []} if source.recipe.constellations else {}),
+        **source.recipe.kind.without_stored_features(),
     }
     extra = source.recipe.changed(changes)
     return Source(extra, catalogue.default_folder(extra))
@@ -59,7 +62,7 @@ def check_fit(source: Source, recipe: Baseline) -> None:
     symbol_count(source.recipe, recipe.symbols)
 
 
-def gather(source: Source, recipe: Baseline, where: plan.Where) -> tuple[Material, Material]:
+def gather(source: Source, recipe: Baseline, where: Where) -> tuple[Material, Material]:
     """The training and the validation material."""
     check_fit(source, recipe)
     origin, split = (extra_source(source, recipe), "train") if recipe.extra_captures else (source, recipe.split)
@@ -67,7 +70,7 @@ def gather(source: Source, recipe: Baseline, where: plan.Where) -> tuple[Materia
     return training, Material.read(source.examples([recipe.validation], where), recipe)
 
 
-def blank_card(name: str, source: Source, recipe: Baseline, where: plan.Where, training: Material) -> Card:
+def blank_card(name: str, source: Source, recipe: Baseline, where: Where, training: Material) -> Card:
     origin = extra_source(source, recipe) if recipe.extra_captures else source
     data = TrainingData(
         dataset=catalogue.identity(origin.recipe),

@@ -12,8 +12,9 @@ from safetensors import numpy as safetensors
 
 from osnrbench.data.catalogue import Identity
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.places import check_size, replacing, write_text
+from osnrbench.files.atomic import replacing, write_text
 from osnrbench.files.strict import Strict, check_format, read_json
+from osnrbench.files.text import check_size
 from osnrbench.training.recipes import Baseline
 
 CARD, WEIGHTS = "model.json", "weights.safetensors"

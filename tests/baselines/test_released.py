@@ -46,11 +46,11 @@ def test_all_released_weights_stay_under_20_mb():
 
 @pytest.mark.parametrize("name", ["moments", "ring-likelihood", "evm", "fusion"])
 def test_estimates_are_finite_for_any_signal(name):
-    from osnrbench.features.named import feature
+    from osnrbench.features.feature import named
 
     model, rng = osnrbench.load_model(name), np.random.default_rng(0)
     traces = np.zeros(500), np.ones(500), rng.normal(size=(500, 2)) @ [1, 1j], 7 * (np.arange(500) == 3)
-    values = np.array([feature(model.inputs[0])(trace.astype(np.complex64))[0] for trace in traces], np.float32)
+    values = np.array([named(model.inputs[0])(trace.astype(np.complex64))[0] for trace in traces], np.float32)
     assert np.isfinite(
         model.predict({model.inputs[0]: values, "hybrid_error_deg": np.full(4, 5, np.float32)}).osnr_db
     ).all()

@@ -8,7 +8,7 @@ from helpers import TINY, cli, splits
 
 import osnrbench
 from osnrbench import OsnrbenchError
-from osnrbench.data.generation import simulate
+from osnrbench.data.kinds import simulation as simulate
 from osnrbench.features.images import Constellation
 
 

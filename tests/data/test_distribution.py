@@ -10,7 +10,7 @@ from helpers import TINY, checksums, serving
 
 import osnrbench
 from osnrbench import OsnrbenchError
-from osnrbench.data.generation import simulate
+from osnrbench.data.kinds.sequences import chain as simulate
 from osnrbench.data.sharing import download
 
 

@@ -18,7 +18,7 @@ from helpers import COMMAND, TINY, checksums, cli, wait_until
 
 import osnrbench
 from osnrbench import OsnrbenchError
-from osnrbench.data.generation import generate
+from osnrbench.data.storage import shards
 
 # Long enough to interrupt: ten shards of about half a second.
 JOB = ["generate", "sequences-guard", "--split", "val", "--set", "splits.val.captures=90"]
@@ -142,11 +142,11 @@ def test_an_unfit_worker_is_refused_before_any_work(tmp_path, cluster, preload, 
 
 def test_constellations_do_not_depend_on_workers_shards_or_the_rest(tmp_path, tiny, monkeypatch):
     assert checksums(osnrbench.generate("constellations", tmp_path / "two", set=TINY, workers=2)) == checksums(tiny)
-    monkeypatch.setattr(generate, "SHARD_CAPTURES", 3)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 200_000)
     part = osnrbench.generate("constellations", tmp_path / "part", "test", {"format": "16QAM"}, TINY, workers=1)
-    assert osnrbench.load(part, "test").load().identical(osnrbench.load(tiny, "test", {"format": "16QAM"}).load())
+    assert osnrbench.load(part, "test").load().equals(osnrbench.load(tiny, "test", {"format": "16QAM"}).load())
     osnrbench.generate("constellations", part, "test", set=TINY, workers=1)
-    assert osnrbench.load(part, "test").load().identical(osnrbench.load(tiny, "test").load())
+    assert osnrbench.load(part, "test").load().equals(osnrbench.load(tiny, "test").load())
 
 
 def test_a_script_without_a_main_guard_can_generate(tmp_path):

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from osnrbench import OsnrbenchError
 from osnrbench.data import catalogue, fingerprint, plan
-from osnrbench.data.recipe import LINK_FIELDS, Constellations, Recipe
+from osnrbench.data.kinds.constellations import Constellations
+from osnrbench.data.recipe import Recipe
+from osnrbench.data.settings import LINK_FIELDS
 from osnrbench.files.places import bundled
 
 OFFICIAL = catalogue.official("constellations")

@@ -85,7 +85,7 @@ def test_the_lstm_learns_the_guard_band_and_nothing_at_the_centre(tmp_path):
     [
         ("moments", {"split": "test"}, "held out"),
         ("sa-resnet", {"validation": "offgrid"}, "held out"),
-        ("lstm", {}, "needs a dataset of sequences"),
+        ("lstm", {}, "needs a dataset of samples"),
         ("sa-resnet", {"epoch": 3}, "did you mean 'epochs'"),
         ("sa-resnet", {"input": "histogram_32"}, "cannot take these inputs"),
     ],

@@ -9,9 +9,9 @@ from itertools import product
 import numpy as np
 
 from osnrbench.baselines.classical.calibration import Calibrated
-from osnrbench.data.inputs import kind_of
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Batch, Estimates
+from osnrbench.features.feature import named
 from osnrbench.training.material import Material
 from osnrbench.training.saved import Card, Weights
 
@@ -46,7 +46,8 @@ def _terms(levels_db: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 
 def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
-    if kind_of(card.recipe.input) != "sequences":
+    feature = named(card.recipe.input)
+    if not feature or feature.signal != "samples":
         raise OsnrbenchError(f"whitened_power reads samples, not {card.recipe.input}")
     blocks, osnr_db = _blocks(training.inputs[card.recipe.input]), training.labels["osnr_db"]
     whiteners = []

@@ -6,56 +6,53 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from osnrbench.data.catalogue import identity
 from osnrbench.data.generation import workers
 from osnrbench.data.recipe import Recipe
 from osnrbench.data.storage import shards
 from osnrbench.data.storage.folder import check_space, existing, owning
-from osnrbench.data.storage.layout import example_bytes, human_size, layout
 from osnrbench.data.storage.manifest import GENERATOR, Manifest, Ranges, Shard, from_ranges, to_ranges
-from osnrbench.errors import OsnrbenchError
+from osnrbench.data.variables import human_size
+from osnrbench.errors import OsnrbenchError, some
 from osnrbench.progress import bar, say
 
-SHARD_BYTES = 25_000_000
-SHARD_CAPTURES = 1000
-NONLINEAR_SHARD_CAPTURES = 12  # a propagation takes about a second
+SHARDS_SAVED_PER_SECOND = 2000  # the manifest is saved no more often than its size allows at this rate
 
 
-def make_shard(folder: Path, recipe: Recipe, split: str, ranges: Ranges) -> Shard:
-    """The Dask task."""
-    from osnrbench.data.generation.simulate import packing_step, simulate
-
-    if "gsnr_db" in layout(recipe):
-        import torch  # noqa: F401  Loaded first, so that the thread limit covers it.
-
+def make_shard(folder: Path, recipe: Recipe, split: str, ranges: Ranges) -> shards.Draft:
+    """The Dask task. It leaves a draft, which only the process that keeps the manifest turns into a shard."""
     captures = from_ranges(ranges)
-    with threadpool_limits(1):
-        rows = simulate(recipe, split, captures)
-    return shards.write(folder, recipe, split, captures, rows, packing_step(recipe))
-
-
-def _captures_per_shard(recipe: Recipe) -> int:
-    most = NONLINEAR_SHARD_CAPTURES if "gsnr_db" in layout(recipe) else SHARD_CAPTURES
-    return max(1, min(most, SHARD_BYTES // (example_bytes(recipe) * recipe.rows_per_capture)))
+    with workers.one_thread():
+        rows = recipe.kind.simulate(recipe, split, captures)
+    return shards.draft(folder, recipe, split, captures, rows)
 
 
 def _lacking(
     folder: Path, manifest: Manifest, wanted: Mapping[str, np.ndarray]
 ) -> tuple[dict[str, np.ndarray], list[Shard]]:
     """The wanted captures that no intact shard holds, and the damaged shards, whose captures are among them."""
-    missing, broken = {}, []
+    missing = {}
+    broken = []
     for split, numbers in wanted.items():
         needed = np.zeros(manifest.recipe.captures(split), bool)
         needed[numbers] = True
-        bad = shards.damaged(folder, [s for s in manifest.of(split) if needed[from_ranges(s.captures)].any()])
+        in_use = [shard for shard in manifest.of(split) if needed[from_ranges(shard.captures)].any()]
         needed[manifest.stored(split)] = False
-        needed[from_ranges([pair for shard in bad for pair in shard.captures])] = True
-        broken += bad
+        for shard in shards.damaged(folder, in_use):
+            needed[from_ranges(shard.captures)] = True
+            broken.append(shard)
         if needed.any():
             missing[split] = np.flatnonzero(needed)
     return missing, broken
+
+
+def _refuse_measured(folder: Path, recipe: Recipe, splits: list[str], broken: list[Shard]) -> OsnrbenchError:
+    what = f"missing or damaged shards ({some([shard.file for shard in broken])})" if broken else None
+    return OsnrbenchError(
+        f"{folder} has {what or 'not all of ' + ', '.join(splits)}, and {recipe.name} is measured, so it cannot be "
+        "simulated; restore the files, or import or download it again"
+    )
 
 
 def fill(
@@ -70,53 +67,59 @@ def fill(
         raise OsnrbenchError("give either a number of workers, at least 1, or a scheduler")
     folder = folder.absolute()
     found = existing(folder, recipe)
-    if found and not _lacking(folder, found, wanted)[0]:
+    missing, broken = _lacking(folder, found, wanted) if found else (dict(wanted), [])
+    if found and not missing:
         return found
-    capture_bytes = example_bytes(recipe) * recipe.rows_per_capture
-    if not found:
-        check_space(folder, capture_bytes * sum(map(len, wanted.values())))
+    if not recipe.kind.simulated:
+        raise _refuse_measured(folder, recipe, list(missing), broken)
+    check_space(folder, _bytes(recipe, missing))
 
     with owning(folder, Manifest.new(recipe)) as manifest:
-        missing, broken = _lacking(folder, manifest, wanted)
+        missing, broken = _lacking(folder, manifest, wanted)  # again, since another run may have held the lock
         if not missing:
             return manifest
         if manifest.generator != GENERATOR:
             raise OsnrbenchError(f"{folder} was simulated with other physics and cannot be extended; use a new folder")
-        captures = sum(map(len, missing.values()))
-        check_space(folder, captures * capture_bytes)
         for shard in broken:
             say(f"{shard.path(folder)} is missing or damaged, and will be generated again")
             manifest.shards.remove(shard)
         for split, numbers in wanted.items():
-            manifest.requested[split] = to_ranges(np.union1d(from_ranges(manifest.requested.get(split, [])), numbers))
+            manifest.request(split, numbers)
         manifest.write(folder)
-        say(
-            f"generating {', '.join(missing)} of {identity(recipe)}: {captures * recipe.rows_per_capture:,} examples, "
-            f"about {human_size(captures * capture_bytes)}, in {folder}"
-        )
-        jobs = [
-            (folder, recipe, split, to_ranges(part))
-            for split, numbers in missing.items()
-            for part in np.array_split(numbers, math.ceil(len(numbers) / _captures_per_shard(recipe)))
-        ]
-        saved = time.monotonic()
-        with bar(captures * recipe.rows_per_capture, recipe.name, " examples") as progress:
-
-            def record(shard: Shard) -> None:
-                nonlocal saved
-                manifest.shards.append(shard)
-                progress.update(shard.count * recipe.rows_per_capture)
-                if time.monotonic() - saved > len(manifest.shards) / 2000:  # a bounded share of the time
-                    manifest.write(folder)
-                    saved = time.monotonic()
-
-            try:
-                if scheduler:
-                    workers.run_on_cluster(make_shard, jobs, scheduler, folder, record)
-                else:
-                    workers.run_locally(make_shard, jobs, processes or workers.core_count(), record)
-            except OSError as failure:
-                raise OsnrbenchError(
-                    f"cannot write to {folder}: {failure.strerror or failure}; finished shards are kept for a rerun"
-                ) from None
+        try:
+            _generate(folder, manifest, missing, processes, scheduler)
+        except OSError as failure:
+            reason = failure.strerror or failure
+            raise OsnrbenchError(f"cannot write to {folder}: {reason}; finished shards are kept for a rerun") from None
     return manifest
+
+
+def _bytes(recipe: Recipe, captures: Mapping[str, np.ndarray]) -> int:
+    return sum(map(len, captures.values())) * recipe.rows_per_capture * recipe.example_bytes
+
+
+def _generate(
+    folder: Path, manifest: Manifest, missing: Mapping[str, np.ndarray], processes: int | None, scheduler: str | None
+) -> None:
+    recipe = manifest.recipe
+    examples = sum(map(len, missing.values())) * recipe.rows_per_capture
+    size = human_size(_bytes(recipe, missing))
+    say(f"generating {', '.join(missing)} of {identity(recipe)}: {examples:,} examples, about {size}, in {folder}")
+    per_shard = min(shards.captures_that_fit(recipe), recipe.kind.captures_per_shard(recipe))
+    jobs = [
+        (folder, recipe, split, to_ranges(part))
+        for split, numbers in missing.items()
+        for part in np.array_split(numbers, math.ceil(len(numbers) / per_shard))
+    ]
+    last_saved = time.monotonic()
+    with bar(examples, recipe.name, " examples") as progress:
+
+        def record(draft: shards.Draft) -> None:
+            nonlocal last_saved
+            manifest.shards.append(draft.keep(folder))
+            progress.update(draft.shard.count * recipe.rows_per_capture)
+            if time.monotonic() - last_saved > len(manifest.shards) / SHARDS_SAVED_PER_SECOND:
+                manifest.write(folder)
+                last_saved = time.monotonic()
+
+        workers.run(make_shard, jobs, record, folder, processes, scheduler)

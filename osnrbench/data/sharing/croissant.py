@@ -6,7 +6,6 @@ from typing import Any
 
 from osnrbench.data.catalogue import identity
 from osnrbench.data.recipe import Recipe
-from osnrbench.data.storage.layout import layout
 
 LABELS = "labels.csv"
 _TERMS = """citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath
@@ -30,7 +29,7 @@ _MEDIA = {"h5": "application/x-hdf5", "csv": "text/csv", "json": "application/js
 
 
 def croissant(recipe: Recipe, checksums: Mapping[str, str], url: str | None) -> dict[str, Any]:
-    columns = {name: (v.meaning, v.dtype) for name, v in layout(recipe).items() if not v.axes}
+    columns = {name: (v.meaning, v.dtype) for name, v in recipe.variables.items() if not v.axes}
     columns |= {
         "split": ("the split", "str"),
         "file": ("the shard", "str"),

@@ -16,9 +16,10 @@ import requests
 
 from osnrbench.data import catalogue, fingerprint
 from osnrbench.data.storage import shards
+from osnrbench.data.storage.examples import Examples
 from osnrbench.data.storage.folder import check_space, owning
 from osnrbench.data.storage.manifest import FILE, MAX_MANIFEST_BYTES, Manifest, Shard, from_ranges, to_ranges
-from osnrbench.data.verify import off_plan, open_shard
+from osnrbench.data.verify import off_plan
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.progress import bar, say
 
@@ -77,7 +78,7 @@ def _remote_manifest(name: str, address: Callable[[str], str]) -> Manifest:
 
 def _check(staging: Path, remote: Manifest, shard: Shard) -> None:
     """A host's checksums prove only that the file arrived. The plan and the fingerprint prove what it is."""
-    examples = open_shard(staging, remote, shard)
+    examples = Examples.of_shard(staging, remote, shard)
     if wrong := off_plan(examples, shard):
         raise OsnrbenchError(f"{shard.file} is not {remote.recipe.name}: its {wrong[0]} differs from the recipe's")
     for number, same in fingerprint.compare(examples, simulate=False):

@@ -13,7 +13,7 @@ from osnrbench.data.storage.card import card
 from osnrbench.data.storage.folder import check_space, existing
 from osnrbench.data.storage.manifest import FILE, to_ranges
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.places import replacing, write_text
+from osnrbench.files.atomic import replacing, write_text
 from osnrbench.progress import bar
 
 CHECKSUMS = "SHA256SUMS"

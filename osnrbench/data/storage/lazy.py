@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import dask.array
@@ -10,12 +10,11 @@ import numpy as np
 import xarray
 
 from osnrbench.data import catalogue
-from osnrbench.data.inputs import Input, symbol_count
+from osnrbench.data.inputs import Input, InputLike, name_of, resolve, symbol_count
 from osnrbench.data.storage.examples import Examples
-from osnrbench.data.storage.layout import Variable, image_variable
-from osnrbench.features.named import sized
+from osnrbench.data.variables import Variable
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 16 << 20  # of the signals that one Dask chunk reads, whatever it makes of them
 
 
 class _Rows:
@@ -23,54 +22,78 @@ class _Rows:
 
     dtype = np.dtype(np.float32)
 
-    def __init__(self, read: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> None:
-        self.read, self.shape, self.ndim = read, shape, len(shape)
+    def __init__(self, reader: Input, shape: tuple[int, ...]) -> None:
+        self.reader = reader
+        self.shape = shape
+        self.ndim = len(shape)
 
     def __getitem__(self, key: Any) -> np.ndarray:
         first, *rest = key if isinstance(key, tuple) else (key,)
         picked = range(self.shape[0])[first]
         rows = np.atleast_1d(np.array(picked, int))
-        values = self.read(rows) if len(rows) else np.empty((0, *self.shape[1:]), np.float32)
+        values = self.reader(rows) if len(rows) else np.empty((0, *self.shape[1:]), np.float32)
         return values[(0 if isinstance(picked, int) else slice(None), *rest)]
 
 
-def _computed(name: str, reader: Input) -> Variable:
-    kind, size = sized(name) or (name, 0)
-    if kind in ("density", "radon"):
-        return image_variable(kind, size)
+def _variable_of(reader: Input) -> Variable:
+    """The description of what a reader gives, with the shape that it really has."""
     shape = reader(np.arange(1)).shape[1:]
-    return Variable(
-        "computed from the stored signal", "f4", axes=tuple((f"{name}_axis{i}", n) for i, n in enumerate(shape))
+    stored = reader.examples.variables.get(reader.name)
+    if stored:
+        axes = tuple(zip(stored.dimensions[1:], shape, strict=True))
+        return Variable(stored.meaning, "f4", stored.units, axes)
+    numbered = tuple((f"{reader.name}_axis{axis}", size) for axis, size in enumerate(shape))
+    if reader.feature is None:
+        return Variable("link setting", "f4")
+    return Variable(reader.feature.meaning, "f4", axes=reader.feature.axes or numbered)
+
+
+def _dask_array(reader: Input, shape: tuple[int, ...]) -> Any:
+    examples = reader.examples
+    signal_values = math.prod(examples.variables[examples.recipe.kind.signal].shape)
+    rows_per_chunk = max(1, CHUNK_BYTES // (4 * max(signal_values, math.prod(shape))))
+    rows = _Rows(reader, (len(examples), *shape))
+    return dask.array.from_array(
+        rows,
+        chunks=(rows_per_chunk, *shape),
+        name=f"{reader.name}-{uuid.uuid4().hex}",
+        fancy=False,
+        meta=np.empty((0,) * rows.ndim, np.float32),
     )
 
 
-def lazy_dataset(examples: Examples, features: Sequence[str], symbols: int | None) -> xarray.Dataset:
-    recipe, out = examples.recipe, {}
+def _attributes(variable: Variable) -> dict[str, str]:
+    return {"long_name": variable.meaning} | ({"units": variable.units} if variable.units else {})
+
+
+def lazy_dataset(examples: Examples, features: InputLike | Sequence[InputLike], symbols: int | None) -> xarray.Dataset:
+    """Every stored variable and the given features. With `symbols`, all arrays are of that many symbols."""
+    recipe = examples.recipe
     symbol_count(recipe, symbols)
-    for name in dict.fromkeys([*examples.variables, *features]):
-        variable = examples.variables.get(name)
-        if variable and not variable.axes:
-            values: Any = examples.labels[name]
-        else:
-            whole = name == "symbols" and symbols is None and recipe.constellations
-            reader = Input(
-                examples, name, recipe.constellations.symbols if whole and recipe.constellations else symbols
-            )
-            variable = variable or _computed(name, reader)
-            shape = (symbols, 2) if name == "symbols" and symbols else variable.shape
-            chunks = (
-                max(1, min(CHUNK_BYTES // (4 * math.prod(shape)), 256 if recipe.constellations else 32_768)),
-                *shape,
-            )
-            rows = _Rows(reader, (len(examples), *shape))
-            meta = np.empty((0,) * rows.ndim, np.float32)
-            values = dask.array.from_array(rows, chunks, name=f"{name}-{uuid.uuid4().hex}", fancy=False, meta=meta)
-        attributes = {"long_name": variable.meaning} | ({"units": variable.units} if variable.units else {})
-        out[name] = xarray.Variable(variable.dimensions, values, attributes)
-    identity = catalogue.identity(recipe).model_dump()
-    dataset = xarray.Dataset(
-        out, attrs=identity | {"official": int(identity["official"]), "split": ",".join(examples.splits)}
-    )
-    if recipe.sequences and "tuning" in dataset.dims:
-        dataset = dataset.assign_coords(tuning=("tuning", list(recipe.sequences.offset_ghz), {"units": "GHz"}))
-    return dataset
+    variables = {
+        name: xarray.Variable(variable.dimensions, examples.labels[name], _attributes(variable))
+        for name, variable in examples.variables.items()
+        if not variable.axes
+    }
+    coordinates = recipe.coordinates()
+
+    arrays = [name for name, variable in examples.variables.items() if variable.axes]
+    inputs = {name_of(input): input for input in (*arrays, *resolve(features)) if name_of(input) not in variables}
+    for name, input in inputs.items():
+        reader = Input.of_variable(examples, name, symbols) if name in arrays else Input(examples, input, symbols)
+        reader.prepare()
+        variable = _variable_of(reader)
+        variables[name] = xarray.Variable(
+            variable.dimensions, _dask_array(reader, variable.shape), _attributes(variable)
+        )
+        coordinates |= reader.feature.coordinates if reader.feature else {}
+
+    identity = catalogue.identity(recipe)
+    attributes = identity.model_dump() | {
+        "official": int(identity.official),  # netCDF has no booleans
+        "split": ",".join(examples.splits),
+        "folder": str(examples.folder),
+    }
+    dataset = xarray.Dataset(variables, attrs=attributes | ({"symbols": symbols} if symbols else {}))
+    labelled = {axis: (axis, values, {"units": units}) for axis, (values, units) in coordinates.items()}
+    return dataset.assign_coords(labelled)

@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 
 from osnrbench.data.catalogue import Identity, identity
 from osnrbench.data.recipe import Recipe
-from osnrbench.files.places import write_text
+from osnrbench.errors import OsnrbenchError
+from osnrbench.files.atomic import write_text
 from osnrbench.files.strict import Strict, check_format, read_json
 
 if TYPE_CHECKING:
@@ -58,7 +59,24 @@ def shard_name(recipe: Recipe, split: str, first: int) -> str:
     return f"{split}-{recipe.digest[:8]}-{first:08d}.h5"
 
 
+def shard_pattern(split: str = "*", digest: str = "?" * 8) -> str:
+    """A glob for the names that `shard_name` gives."""
+    return f"{split}-{digest[:8]}-{'[0-9]' * 8}.h5"
+
+
+def lost_manifest(folder: Path, state: str = "is gone") -> OsnrbenchError | None:
+    """The error for a folder with shards that no manifest vouches for; None if it has no shards."""
+    if not any(folder.glob(shard_pattern())) and not any(folder.glob(f"*/{shard_pattern()}")):
+        return None
+    return OsnrbenchError(
+        f"{folder} has shards, but its {FILE}, which held their recipe and checksums, {state}; restore that file "
+        "from a copy, or delete the folder and generate, download or import the dataset again"
+    )
+
+
 class Manifest(Strict):
+    """The recipe, what was asked of the folder, and the shards that it holds."""
+
     format_version: Literal[1]
     generator: int
     identity: Identity
@@ -99,13 +117,29 @@ class Manifest(Strict):
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
-        values = read_json(folder / FILE, "manifest", MAX_MANIFEST_BYTES)
+        if not (folder / FILE).exists():
+            raise lost_manifest(folder) or OsnrbenchError(f"{folder} is not a dataset folder: it has no {FILE}")
+        try:
+            values = read_json(folder / FILE, "manifest", MAX_MANIFEST_BYTES)
+        except OsnrbenchError as failure:
+            remedy = OsnrbenchError(f"{failure}; restore that file, or delete it to start again")
+            raise lost_manifest(folder, "is cut short or damaged") or remedy from None
         check_format(values, FORMAT_VERSION, folder / FILE)
         return cls.parse(values, folder / FILE)
 
     def write(self, folder: Path) -> None:
         self.shards.sort(key=lambda shard: shard.file)
         write_text(folder / FILE, json.dumps(self.model_dump(mode="json"), indent=1) + "\n")
+
+    def only(self, shard: Shard) -> Manifest:
+        """A copy that lists one shard, which is all that a task on that shard needs."""
+        return self.model_copy(update={"shards": [shard], "requested": {}})
+
+    def request(self, split: str, numbers: np.ndarray) -> None:
+        """Add captures to what the folder stands for."""
+        import numpy as np
+
+        self.requested[split] = to_ranges(np.union1d(from_ranges(self.requested.get(split, [])), numbers))
 
     def of(self, split: str) -> list[Shard]:
         return [shard for shard in self.shards if shard.split == split]

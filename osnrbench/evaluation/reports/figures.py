@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.metrics import Scores
-from osnrbench.files.places import replacing
+from osnrbench.files.atomic import replacing
 from osnrbench.signals.formats import FORMATS
 
 COLOURS = dict(zip(FORMATS, ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"], strict=True))
