@@ -9,14 +9,19 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.datasets": ("download", "generate", "info", "load", "plot", "publish", "verify"),
-    "api.models": ("export", "load_model"),
-    "api.monitoring": ("predict",),
+    "api.captures": ("calibrate", "import_captures", "predict", "receive"),
+    "api.comparing": ("compare",),
+    "api.datasets": ("download", "generate", "info", "list_datasets", "load", "plot", "publish", "verify"),
+    "api.folds": ("cross_validate",),
+    "api.models": ("load_model",),
     "api.pytorch": ("TorchDataset",),
     "api.scoring": ("evaluate",),
-    "api.training": ("compress", "train"),
+    "api.training": ("compress", "export", "list_baselines", "train"),
     "errors": ("OsnrbenchError",),
-    "experiments.folds": ("cross_validate",),
+    "evaluation.estimator": ("Cost", "Estimates", "Estimator"),
+    "experiments.catalogue": ("reproduce",),
+    "features.feature": ("Feature",),
+    "leaderboard.submissions": ("submit",),
     "signals.formats": ("FORMATS",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.evaluation.adapters import FunctionEstimator, ModuleEstimator
 from osnrbench.evaluation.estimator import Estimator
-from osnrbench.evaluation.outside import FunctionEstimator, ModuleEstimator
-from osnrbench.files.atomic import replacing
-from osnrbench.training import making
+from osnrbench.training import models
 
 
 def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimator:
@@ -27,7 +26,7 @@ def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimat
             return OnnxEstimator(Path(model).expanduser(), names)
         if names:
             raise OsnrbenchError(f"{model} declares its own inputs, so none can be given")
-        return making.estimator(*making.read(model if isinstance(model, str) else Path(model)))
+        return models.estimator(*models.read(model if isinstance(model, str) else Path(model)))
     if all(hasattr(model, part) for part in ("name", "inputs", "symbols", "predict", "cost")):
         return model
     if not callable(model):
@@ -38,18 +37,3 @@ def load_model(model: Any, inputs: str | Sequence[str] | None = None) -> Estimat
         )
     is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
     return ModuleEstimator(model, names) if is_module else FunctionEstimator(model, names)
-
-
-def export(model: str | PathLike[str], out: str | PathLike[str]) -> Path:
-    """Write a neural baseline, with its preprocessing, as one ONNX file that `evaluate` accepts."""
-    card, weights = making.read(model if isinstance(model, str) else Path(model))
-    if card.recipe.architecture in making.CLASSICAL:
-        raise OsnrbenchError(f"{card.name} is a classical estimator; only neural models export to ONNX")
-    if Path(out).suffix.lower() != ".onnx":
-        raise OsnrbenchError(f"{out} must end in .onnx")
-    from osnrbench.training.export import to_onnx
-    from osnrbench.training.neural import restore
-
-    with replacing(Path(out)) as temporary:
-        temporary.write_bytes(to_onnx(restore(card, weights)))
-    return Path(out)

@@ -10,11 +10,12 @@ from osnrbench.data import catalogue
 from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.atomic import write_text
+from osnrbench.files.atomic import replacing, write_text
 from osnrbench.files.locks import holds_other_files, locked
 from osnrbench.files.strict import read_json
-from osnrbench.training import making, material, recipes, saved
-from osnrbench.training.material import Material
+from osnrbench.training import data as training_data
+from osnrbench.training import models, recipes, saved
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.recipes import Baseline
 
 JOB, CHECKPOINT = "job.json", "checkpoint.safetensors"
@@ -26,8 +27,8 @@ def original_of(recipe: Baseline) -> tuple[saved.Card, saved.Weights] | None:
         if recipe.compression:
             raise OsnrbenchError("compression needs start_from, the model to compress")
         return None
-    card, weights = making.read(recipe.start_from)
-    if card.recipe.architecture in making.CLASSICAL:
+    card, weights = models.read(recipe.start_from)
+    if card.recipe.architecture in models.CLASSICAL:
         raise OsnrbenchError(f"{card.name} is a classical estimator, with no weights to compress or fine-tune")
     for key in ("architecture", "input", "side"):
         if getattr(card.recipe, key) != getattr(recipe, key):
@@ -41,13 +42,13 @@ def run(
     source: Source,
     where: Where,
     out: Path,
-    gather: Callable[[], tuple[Material, Material]] | None = None,
+    gather: Callable[[], tuple[LabelledInputs, LabelledInputs]] | None = None,
 ) -> Path:
     """Make a model in `out`. The same job resumes there, or returns at once; anything else there is refused.
 
     `gather` replaces the recipe's training and validation splits, and `where` then only describes it.
     """
-    material.check_fit(source, recipe)
+    training_data.check_fit(source, recipe)
     original = original_of(recipe)
     job = {
         "recipe": recipe.model_dump(mode="json"),
@@ -65,11 +66,11 @@ def run(
     if (out / saved.CARD).exists():
         return out
 
-    training, validation = gather() if gather else material.gather(source, recipe, where)
+    training, validation = gather() if gather else training_data.gather(source, recipe, where)
     with locked(out, wait=False):
         write_text(out / JOB, json.dumps(job, indent=1) + "\n")
-        card = material.blank_card(name, source, recipe, where, training)
-        saved.save(out, *making.make(card, training, validation, original, out / CHECKPOINT))
+        card = training_data.blank_card(name, source, recipe, where, training)
+        saved.save(out, *models.make(card, training, validation, original, out / CHECKPOINT))
         (out / CHECKPOINT).unlink(missing_ok=True)
     return out
 
@@ -101,7 +102,7 @@ def compress(
     out: str | PathLike[str] | None = None,
 ) -> Path:
     """Remove `ratio` of a model's parameters by "taylor" or "projection", fine-tune it, and return its folder."""
-    card, _ = making.read(model if isinstance(model, str) else Path(model))
+    card, _ = models.read(model if isinstance(model, str) else Path(model))
     changes = {"start_from": str(model), "compression": {"method": method, "ratio": ratio}}
     recipe = card.recipe.changed(changes)
     name = f"{card.name}-{method}-{ratio * 100:g}"
@@ -115,7 +116,22 @@ def compress(
 def _own_data(card: saved.Card) -> Source:
     if card.recipe.data in catalogue.names():
         source = Source.of(card.recipe.data)
-        origin = material.extra_source(source, card.recipe) if card.recipe.extra_captures else source
+        origin = training_data.extra_source(source, card.recipe) if card.recipe.extra_captures else source
         if origin.recipe.digest == card.trained_on.dataset.recipe_sha256:
             return source
     raise OsnrbenchError(f"{card.name} was trained on {card.trained_on.dataset}; say where that is with --data")
+
+
+def export(model: str | PathLike[str], out: str | PathLike[str]) -> Path:
+    """Write a neural baseline, with its preprocessing, as one ONNX file that `evaluate` accepts."""
+    card, weights = models.read(model if isinstance(model, str) else Path(model))
+    if card.recipe.architecture in models.CLASSICAL:
+        raise OsnrbenchError(f"{card.name} is a classical estimator; only neural models export to ONNX")
+    if Path(out).suffix.lower() != ".onnx":
+        raise OsnrbenchError(f"{out} must end in .onnx")
+    from osnrbench.training.export import to_onnx
+    from osnrbench.training.neural import restore
+
+    with replacing(Path(out)) as temporary:
+        temporary.write_bytes(to_onnx(restore(card, weights)))
+    return Path(out)

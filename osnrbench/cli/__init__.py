@@ -8,22 +8,30 @@ from typing import Annotated, NoReturn
 import typer
 
 import osnrbench
-from osnrbench.cli import datasets, leaderboard, models
+from osnrbench.cli import captures, datasets, experiments, leaderboard, scoring, training
+from osnrbench.cli.options import Commands
 from osnrbench.errors import OsnrbenchError
 
-STYLE = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
-app = typer.Typer(**STYLE)  # type: ignore[arg-type]
-app.command("list")(datasets.list_all)
-for command in (
-    *(datasets.info, datasets.generate, datasets.verify, datasets.plot, datasets.publish, datasets.download),
-    *(models.evaluate, models.train, models.compress, models.export, models.reproduce, models.predict),
-    leaderboard.submit,
-):
-    app.command()(command)
-board = typer.Typer(help="Check, verify and publish the submissions.", **STYLE)  # type: ignore[arg-type]
-for subcommand in (leaderboard.check, leaderboard.verify, leaderboard.build):
-    board.command()(subcommand)
-app.add_typer(board, name="leaderboard")
+
+def _group(commands: Commands, help: str | None = None) -> typer.Typer:
+    """Commands with plain help pages and plain errors."""
+    group = typer.Typer(help=help, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    for name, command in commands.items():
+        group.command(name)(command)
+    return group
+
+
+app = _group(
+    {
+        **datasets.COMMANDS,
+        **scoring.COMMANDS,
+        **training.COMMANDS,
+        **captures.COMMANDS,
+        **experiments.COMMANDS,
+        **leaderboard.COMMANDS,
+    }
+)
+app.add_typer(_group(leaderboard.SUBCOMMANDS, "Check, verify and publish the submissions."), name="leaderboard")
 
 
 @app.callback(invoke_without_command=True)

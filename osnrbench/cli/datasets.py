@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import osnrbench
-from osnrbench.cli.options import Dataset, Json, Set, Splits, Where, changes, selection, show
+from osnrbench.cli.options import Commands, Dataset, Json, Set, Splits, Where, changes, selection, show
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The dataset's folder; by default, in the cache.")]
 
@@ -127,3 +127,14 @@ def download(
     """Fetch a published dataset, checking every file."""
     folder = osnrbench.download(name, url, split, out)
     show(osnrbench.info(folder), json, str(folder))
+
+
+COMMANDS: Commands = {
+    "list": list_all,
+    "info": info,
+    "generate": generate,
+    "verify": verify,
+    "plot": plot,
+    "publish": publish,
+    "download": download,
+}

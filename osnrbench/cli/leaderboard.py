@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from osnrbench.cli.options import Inputs, Json, show
+from osnrbench.cli.options import Commands, Inputs, Json, show
 
 Root = Annotated[Path, typer.Option(metavar="DIR", help="The folder of submissions.")]
 ROOT = Path("leaderboard")
@@ -82,3 +82,7 @@ def build(
     from osnrbench.leaderboard.site import build as write
 
     print(write(root, out, readme))
+
+
+COMMANDS: Commands = {"submit": submit}
+SUBCOMMANDS: Commands = {"check": check, "verify": verify, "build": build}

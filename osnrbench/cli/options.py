@@ -2,13 +2,14 @@
 
 import json
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import typer
 
 from osnrbench.errors import OsnrbenchError
 
+Commands = dict[str, Callable[..., None]]  # by the name that a user types
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="A name, a recipe file or a dataset folder.")]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A baseline's name or a model folder.")]
 Splits = Annotated[list[str] | None, typer.Option("--split", metavar="S", help="Only this split; repeatable.")]

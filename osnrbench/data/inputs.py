@@ -11,7 +11,7 @@ from osnrbench.data.recipe import Recipe
 from osnrbench.data.settings import LINK_FIELDS
 from osnrbench.data.storage.examples import Examples
 from osnrbench.errors import OsnrbenchError, unknown
-from osnrbench.features.feature import Feature, examples_of_names, feature_of, named
+from osnrbench.features.feature import Counted, Feature, examples_of_names, feature_of, named
 
 # The name of a feature or of side information, a Feature, or a plain function of one example's signal.
 InputLike = str | Feature | Callable[[np.ndarray], Any]
@@ -121,7 +121,7 @@ class Input:
     def compute(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The feature of the given rows, made from their signals, and each one's FLOPs."""
         assert self.feature
-        results = []
+        results: list[Counted] = []
         for start in range(0, len(rows), SIGNALS_AT_ONCE):
             signals = self._signal(rows[start : start + SIGNALS_AT_ONCE]).view(np.complex64)[..., 0]
             results += map(self.feature, signals)

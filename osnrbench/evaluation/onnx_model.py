@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.evaluation.adapters import OUTPUTS, estimates_of
 from osnrbench.evaluation.costs import onnx_flops
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
-from osnrbench.evaluation.outside import OUTPUTS, estimates_of
 from osnrbench.files.text import check_size
 from osnrbench.progress import say
 

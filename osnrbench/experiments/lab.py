@@ -11,16 +11,16 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from osnrbench.api import scoring, training
+from osnrbench.api.folds import run_folds
 from osnrbench.data.generation.workers import core_count
 from osnrbench.data.selection import select
 from osnrbench.data.source import Source
 from osnrbench.evaluation.metrics import Scores
 from osnrbench.evaluation.reports import figures
-from osnrbench.experiments.folds import run_folds
 from osnrbench.features.feature import named
 from osnrbench.files.atomic import write_text
 from osnrbench.progress import say
-from osnrbench.training import making, recipes, saved
+from osnrbench.training import models, recipes, saved
 from osnrbench.training.recipes import Baseline
 
 # One core's milliseconds per example: per epoch at 32 pixels or 64 samples, and to generate.
@@ -128,7 +128,7 @@ class Lab:
         return training.run(job.baseline, recipe, self.source(job), job.where, folder)
 
     def card(self, job: Job) -> saved.Card:
-        return making.read(self.model(job))[0]
+        return models.read(self.model(job))[0]
 
     def kept(self, key: Sequence[object], compute: Callable[[], Any]) -> Any:
         path = self.out / "scores" / f"{_key(key)}.json"

@@ -11,8 +11,9 @@ from osnrbench.evaluation.metrics import Scores
 from osnrbench.evaluation.reports import figures
 from osnrbench.evaluation.reports.text import figure
 from osnrbench.experiments.lab import Job, Lab
-from osnrbench.training import making, material
-from osnrbench.training.material import Material
+from osnrbench.training import data as training_data
+from osnrbench.training import models
+from osnrbench.training.data import LabelledInputs
 
 DATASETS = ("sequences", "sequences-guard")
 LENGTHS = (36, 48, 64)
@@ -50,10 +51,13 @@ def overlap(lab: Lab, data: str) -> dict[str, Scores]:
     traces = examples.read("samples", (firsts[:, None] + np.arange(source.recipe.rows_per_capture)).ravel())
     windows = traces.reshape(len(firsts), -1, 2)[:, np.arange(SLIDING)[:, None] + np.arange(64)].reshape(-1, 64, 2)
     labels = plan.take(examples.labels, np.repeat(firsts, SLIDING)) | {"capture": np.arange(len(windows))}
-    everything, order = Material({recipe.input: windows}, labels), np.random.default_rng(0).permutation(len(windows))
+    everything, order = (
+        LabelledInputs({recipe.input: windows}, labels),
+        np.random.default_rng(0).permutation(len(windows)),
+    )
     learning, held = (everything.take(rows) for rows in np.split(order, [len(order) * 3 // 4]))
-    card = material.blank_card("lstm on sliding windows", source, recipe, job.where, learning)
-    model = making.estimator(*making.make(card, learning, learning))
+    card = training_data.blank_card("lstm on sliding windows", source, recipe, job.where, learning)
+    model = models.estimator(*models.make(card, learning, learning))
     new = source.examples(["test"], job.where)
     return {
         "Sliding windows, split at random": metrics.score(held.labels, model.predict(held.inputs)),

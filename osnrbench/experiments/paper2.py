@@ -122,7 +122,8 @@ def errors(lab: Lab) -> None:
 def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
     """Costs depend on the architecture alone, so a model that has no released weights is not trained for this."""
     from osnrbench.evaluation.costs import torch_flops
-    from osnrbench.training import making, neural
+    from osnrbench.training import neural
+    from osnrbench.training.models import read
 
     pruned = {name: job for name, job in jobs.items() if lab.recipe(job).compression}
     lab.announce(pruned.values())
@@ -131,7 +132,7 @@ def _costs(lab: Lab, jobs: dict[str, Job], title: str, file: str) -> None:
         if name in pruned:
             card = lab.card(job)
         else:
-            recipe, card = lab.recipe(job), making.read("sa-resnet")[0]
+            recipe, card = lab.recipe(job), read("sa-resnet")[0]
             size = int(recipe.input.rpartition("_")[2])
             card = card.model_copy(
                 update={

@@ -17,7 +17,7 @@ from osnrbench.memory import keep_freed_memory
 from osnrbench.progress import bar, say
 from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.symbols import format_index
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.neural import Network, architecture, device
 from osnrbench.training.recipes import Training
 from osnrbench.training.saved import Card, Scaling
@@ -34,7 +34,7 @@ def _scaling(values: np.ndarray) -> Scaling:
     return Scaling(mean=[float(f"{v:.7g}") for v in mean], scale=[float(f"{v:.7g}") for v in scale])
 
 
-def new_network(card: Card, training: Material) -> Network:
+def new_network(card: Card, training: LabelledInputs) -> Network:
     """An untrained network whose classes and scaling fit the material."""
     osnr_db, body = training.labels["osnr_db"], architecture(card.recipe.architecture)
     scaling = {name: _scaling(values) for name, values in (training.inputs | {"osnr_db": osnr_db}).items()}
@@ -68,9 +68,9 @@ def _rotated(radon: torch.Tensor) -> torch.Tensor:
 
 
 class Lessons:
-    """Material as tensors, and a network's loss on any rows of it."""
+    """LabelledInputs as tensors, and a network's loss on any rows of it."""
 
-    def __init__(self, card: Card, material: Material, settings: Training) -> None:
+    def __init__(self, card: Card, material: LabelledInputs, settings: Training) -> None:
         self.settings, self.count = settings, len(material)
         self.inputs = [torch.from_numpy(material.inputs[name]) for name in (card.recipe.input, *card.recipe.side)]
         self.osnr_db = torch.tensor(material.labels["osnr_db"], dtype=torch.float32)
@@ -162,7 +162,9 @@ def _badness(record: dict[str, float]) -> float:
     return record["val_mae_db"] + FORMAT_ERROR_DB * record["val_format_errors"]
 
 
-def fit(network: Network, training: Material, validation: Material, checkpoint: Path | None = None) -> Network:
+def fit(
+    network: Network, training: LabelledInputs, validation: LabelledInputs, checkpoint: Path | None = None
+) -> Network:
     """Train as the card says, and return the network of the epoch that was best on `validation`.
 
     Each epoch has its own seed, so a run that resumes from `checkpoint` ends with the same weights.

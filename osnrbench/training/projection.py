@@ -6,14 +6,14 @@ import torch
 from torch import nn
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.loop import Lessons
-from osnrbench.training.material import Material
 from osnrbench.training.neural import Network, device, parameter_count
 
 SAMPLED_EXAMPLES = 1024
 
 
-def _components(network: Network, layers: dict[str, Any], training: Material) -> dict[str, list[torch.Tensor]]:
+def _components(network: Network, layers: dict[str, Any], training: LabelledInputs) -> dict[str, list[torch.Tensor]]:
     """Each layer's output mean, then its variances and principal directions in falling order."""
     sums = {name: torch.zeros(len(layer.weight) + 1, len(layer.weight) + 1).double() for name, layer in layers.items()}
 
@@ -40,7 +40,7 @@ def _components(network: Network, layers: dict[str, Any], training: Material) ->
     return out
 
 
-def project(network: Network, training: Material, target: int) -> Network:
+def project(network: Network, training: LabelledInputs, target: int) -> Network:
     """Keep the components that explain most of their layer's variance per parameter, within `target`."""
     layers: dict[str, Any] = {
         name: layer

@@ -14,8 +14,8 @@ from osnrbench.baselines.networks.parts import Tap
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.costs import torch_flops
 from osnrbench.progress import bar
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.loop import Lessons, optimiser_for, step
-from osnrbench.training.material import Material
 from osnrbench.training.neural import Network, device, parameter_count
 from osnrbench.training.saved import Card
 
@@ -108,7 +108,7 @@ def _choose(network: Network, scores: Mapping[str, torch.Tensor], goal: torch.Te
     return doomed
 
 
-def prune(network: Network, training: Material, target: int) -> Network:
+def prune(network: Network, training: LabelledInputs, target: int) -> Network:
     """Remove channels, a few at a time with some training between, until `target` parameters remain.
 
     FLOPs must fall by nearly the same share. Otherwise the early layers, which have few parameters

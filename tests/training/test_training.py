@@ -8,12 +8,12 @@ from helpers import cli
 
 import osnrbench
 from osnrbench import OsnrbenchError
+from osnrbench.api.folds import roles
 from osnrbench.baselines.networks.convolution import Convolution
 from osnrbench.baselines.networks.parts import Tap
 from osnrbench.evaluation.costs import torch_flops
-from osnrbench.experiments.folds import roles
 from osnrbench.training import loop as training
-from osnrbench.training import making, neural, saved, taylor
+from osnrbench.training import models, neural, saved, taylor
 
 LSTM_FLOPS = 64 * (2 * 4 * 48 * (8 + 48) + 9 * 48)
 NARROW = {
@@ -23,7 +23,7 @@ NARROW = {
 
 
 def released(name):
-    return neural.restore(*making.read(name))
+    return neural.restore(*models.read(name))
 
 
 def cost(name):
@@ -181,7 +181,7 @@ def test_folds_keep_captures_whole_and_score_each_once(tmp_path, tiny_sequences)
 
 
 def test_a_damaged_or_mismatched_model_is_refused(tmp_path):
-    folder = shutil.copytree(making.locate("lstm"), tmp_path / "m")
+    folder = shutil.copytree(models.locate("lstm"), tmp_path / "m")
     card = json.loads((folder / saved.CARD).read_text())
     for changes, message in [
         ({"recipe": card["recipe"] | {"options": {"hidden": 10**6}}}, "does not describe its weights"),

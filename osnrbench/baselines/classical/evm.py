@@ -5,11 +5,11 @@ import numpy as np
 from osnrbench.baselines.classical import calibration
 from osnrbench.evaluation.estimator import Batch, Estimates
 from osnrbench.signals.formats import FORMATS
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.saved import Card, Weights
 
 
-def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
+def calibrate(card: Card, training: LabelledInputs) -> tuple[Card, Weights]:
     calibration.require(card, "decisions")
     noise = training.inputs["decisions"][:, 1].astype(float)
     constants = calibration.fit(noise, training.labels, calibration.side_of(card, training.inputs))

@@ -6,7 +6,7 @@ from osnrbench.baselines.classical import calibration
 from osnrbench.evaluation.estimator import Batch, Estimates
 from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.symbols import format_index, points
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.saved import Card, Weights
 
 GROUPS = 6  # Gaussians per format, each for one part of its OSNR range
@@ -18,7 +18,7 @@ def m2m4_noise(fourth_moment: np.ndarray, kurtosis: np.ndarray) -> np.ndarray:
     return 1 / np.sqrt(np.maximum((2 - fourth_moment) / (2 - kurtosis), 1e-6)) - 1
 
 
-def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
+def calibrate(card: Card, training: LabelledInputs) -> tuple[Card, Weights]:
     calibration.require(card, "moments")
     moments, labels = training.inputs["moments"].astype(float), training.labels
     index = format_index(labels["format"])

@@ -5,7 +5,7 @@ import numpy as np
 from osnrbench.baselines.classical import calibration
 from osnrbench.evaluation.estimator import Batch, Estimates
 from osnrbench.signals.formats import FORMATS
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.saved import Card, Weights
 
 
@@ -15,7 +15,7 @@ def _best(fits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return format, snr_db, error_db
 
 
-def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
+def calibrate(card: Card, training: LabelledInputs) -> tuple[Card, Weights]:
     calibration.require(card, "rings")
     noise = 10 ** (-_best(training.inputs["rings"])[1] / 10)
     constants = calibration.fit(noise, training.labels, calibration.side_of(card, training.inputs))

@@ -12,7 +12,7 @@ from osnrbench.baselines.classical.calibration import Calibrated
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.estimator import Batch, Estimates
 from osnrbench.features.feature import named
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.saved import Card, Weights
 
 BLOCK = 64  # samples whitened together
@@ -45,7 +45,7 @@ def _terms(levels_db: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return np.stack([(ratios**p).prod(1) for p in powers], 1)
 
 
-def calibrate(card: Card, training: Material) -> tuple[Card, Weights]:
+def calibrate(card: Card, training: LabelledInputs) -> tuple[Card, Weights]:
     feature = named(card.recipe.input)
     if not feature or feature.signal != "samples":
         raise OsnrbenchError(f"whitened_power reads samples, not {card.recipe.input}")

@@ -131,6 +131,11 @@ class Kind(Strict):
         """How many of them a model sees by default, and stored images were made from."""
         return self.stored_symbols
 
+    @property
+    def carrier_recovered(self) -> bool | None:
+        """Whether stored symbols stand still, or turn into rings; None if that is unknown or does not apply."""
+        return None
+
     def setting_left_off(self, recipe: Recipe, key: str) -> float | None:
         """The value of a link setting that no link of the recipe turns on, which is no secret; else None."""
         if key not in settings.LINK_FIELDS:

@@ -92,6 +92,10 @@ class Constellations(Kind, table="constellations"):
     def ranked_symbols(self) -> int:
         return self.image_symbols
 
+    @property
+    def carrier_recovered(self) -> bool:
+        return False
+
     def without_stored_features(self) -> dict[str, Any]:
         return {"image_sizes": []}
 

@@ -15,8 +15,9 @@ from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import metrics, running
 from osnrbench.evaluation.reports.text import FIGURES
-from osnrbench.training import material, recipes
-from osnrbench.training.material import Material
+from osnrbench.training import data as training_data
+from osnrbench.training import recipes
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.recipes import Baseline
 
 MAX_FOLDS = 20
@@ -39,20 +40,20 @@ def run_folds(
     if not 2 <= folds <= MAX_FOLDS:
         raise OsnrbenchError(f"folds must be from 2 to {MAX_FOLDS}")
     first = recipe_of(name)
-    material.check_fit(source, first)
+    training_data.check_fit(source, first)
     pool = source.examples(list(dict.fromkeys([first.split, first.validation])), where)
     if len(np.unique(pool.labels["capture"])) < 2 * folds:
         raise OsnrbenchError(f"{folds} folds need at least {2 * folds} captures")
 
     @cache
-    def read(baseline: str) -> tuple[Material, list[Material]]:
+    def read(baseline: str) -> tuple[LabelledInputs, list[LabelledInputs]]:
         recipe = recipe_of(baseline)
-        extra = [material.extra_source(source, recipe).examples(["train"], where)] if recipe.extra_captures else []
-        return Material.read(pool, recipe), [Material.read(examples, recipe) for examples in extra]
+        extra = [training_data.extra_source(source, recipe).examples(["train"], where)] if recipe.extra_captures else []
+        return LabelledInputs.read(pool, recipe), [LabelledInputs.read(examples, recipe) for examples in extra]
 
-    def gather(baseline: str, fold: int) -> tuple[Material, Material]:
+    def gather(baseline: str, fold: int) -> tuple[LabelledInputs, LabelledInputs]:
         (pooled, extra), (learning, validating, _) = (read(baseline), roles(pool.labels["capture"], folds, fold))
-        return Material.join([pooled.take(learning), *extra]), pooled.take(validating)
+        return LabelledInputs.join([pooled.take(learning), *extra]), pooled.take(validating)
 
     def model(baseline: str, fold: int) -> Path:
         recipe = recipe_of(baseline)

@@ -7,7 +7,7 @@ from typing import Any
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.evaluation.estimator import Estimator
 from osnrbench.training import recipes, saved
-from osnrbench.training.material import Material
+from osnrbench.training.data import LabelledInputs
 from osnrbench.training.saved import Card, Weights
 
 CLASSICAL = ("moments", "ring_likelihood", "evm", "whitened_power")  # modules with `calibrate` and `Model`
@@ -48,8 +48,8 @@ def estimator(card: Card, weights: Weights) -> Estimator:
 
 def make(
     card: Card,
-    training: Material,
-    validation: Material,
+    training: LabelledInputs,
+    validation: LabelledInputs,
     original: tuple[Card, Weights] | None = None,
     checkpoint: Path | None = None,
 ) -> tuple[Card, Weights]:

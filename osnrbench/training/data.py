@@ -18,22 +18,22 @@ EXTRA_SEED_OFFSET = 1000
 
 
 @dataclass(frozen=True)
-class Material:
+class LabelledInputs:
     inputs: plan.Table
     labels: plan.Table
 
     def __len__(self) -> int:
         return len(self.labels["osnr_db"])
 
-    def take(self, chosen: np.ndarray) -> "Material":
-        return Material(plan.take(self.inputs, chosen), plan.take(self.labels, chosen))
+    def take(self, chosen: np.ndarray) -> "LabelledInputs":
+        return LabelledInputs(plan.take(self.inputs, chosen), plan.take(self.labels, chosen))
 
     @classmethod
-    def join(cls, parts: Sequence["Material"]) -> "Material":
+    def join(cls, parts: Sequence["LabelledInputs"]) -> "LabelledInputs":
         return cls(plan.concatenate([p.inputs for p in parts]), plan.concatenate([p.labels for p in parts]))
 
     @classmethod
-    def read(cls, examples: Examples, recipe: Baseline) -> "Material":
+    def read(cls, examples: Examples, recipe: Baseline) -> "LabelledInputs":
         readers = [Input(examples, name, recipe.symbols) for name in (recipe.input, *recipe.side)]
         for reader in readers:
             reader.prepare()
@@ -62,15 +62,15 @@ def check_fit(source: Source, recipe: Baseline) -> None:
     symbol_count(source.recipe, recipe.symbols)
 
 
-def gather(source: Source, recipe: Baseline, where: Where) -> tuple[Material, Material]:
+def gather(source: Source, recipe: Baseline, where: Where) -> tuple[LabelledInputs, LabelledInputs]:
     """The training and the validation material."""
     check_fit(source, recipe)
     origin, split = (extra_source(source, recipe), "train") if recipe.extra_captures else (source, recipe.split)
-    training = Material.read(origin.examples([split], where), recipe)
-    return training, Material.read(source.examples([recipe.validation], where), recipe)
+    training = LabelledInputs.read(origin.examples([split], where), recipe)
+    return training, LabelledInputs.read(source.examples([recipe.validation], where), recipe)
 
 
-def blank_card(name: str, source: Source, recipe: Baseline, where: Where, training: Material) -> Card:
+def blank_card(name: str, source: Source, recipe: Baseline, where: Where, training: LabelledInputs) -> Card:
     origin = extra_source(source, recipe) if recipe.extra_captures else source
     data = TrainingData(
         dataset=catalogue.identity(origin.recipe),
