@@ -27,12 +27,37 @@ RING_SPREAD = 0.02  # how far a ring is expected to sit from its place
 MARGIN = 7.0  # log-likelihood by which a format must win
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
-    format: str | None
-    snr_db: float | None
-    reason: str | None
-    symbols: np.ndarray  # at unit power, with the carrier removed if the format is known
+    """What `identify` found in a trace. Either `reason` is None, or `format` and all the measures are.
+
+    Attributes:
+        format: The format's name.
+        snr_db: Signal power over all noise and distortion, in the symbols that were used.
+        snr_error_db: The standard error of `snr_db`.
+        reason: Why there is no answer.
+        entropy_bit: Bits per symbol: log₂ of the number of points, or less if the signal is shaped.
+        shaped: Whether inner points were sent more often than outer ones.
+        carrier_recovered: Whether the trace came with a steady phase.
+        frequency_offset: The carrier's frequency that was removed, in turns per symbol.
+        used: The rising indices into the trace of the symbols that were judged.
+        left_out: How many of the other symbols were left out for each cause, such as {"spikes": 3}.
+        given: The symbols at `used`, at unit power and without a DC offset, as complex64.
+        symbols: The same, turned onto the format's points if the format is known.
+    """
+
+    format: str | None = None
+    snr_db: float | None = None
+    snr_error_db: float | None = None
+    reason: str | None = None
+    entropy_bit: float | None = None
+    shaped: bool = False
+    carrier_recovered: bool | None = None
+    frequency_offset: float | None = None
+    used: np.ndarray
+    left_out: dict[str, int]
+    given: np.ndarray
+    symbols: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -103,32 +128,38 @@ def _objection(symbols: np.ndarray) -> str | None:
     return None
 
 
-def identify(trace: np.ndarray) -> Verdict:
+def identify(trace: np.ndarray, format: str | None = None) -> Verdict:
     """Judge the middle of a finite complex trace of at least MIN_SYMBOLS symbols, at any scale."""
 
     def middle(values: np.ndarray, count: int) -> np.ndarray:
         start = max(0, (len(values) - count) // 2)
         return values[start : start + count]
 
+    def refusal(reason: str) -> Verdict:
+        return Verdict(reason=reason, used=used, left_out=left_out, given=symbols, symbols=symbols)
+
+    known = format
+    used = np.arange(min(len(trace), MEASURED_SYMBOLS)) + max(0, (len(trace) - MEASURED_SYMBOLS) // 2)
+    left_out = {"beyond the limit": len(trace) - len(used)} if len(used) < len(trace) else {}
     symbols = middle(trace, MEASURED_SYMBOLS).astype(complex)
     symbols /= abs(symbols).max() or 1
     if abs(symbols.mean()) ** 2 > 12 * symbols.var() / len(symbols):  # more than the symbols' own mean could be
         symbols -= symbols.mean()
     if symbols.var() < 1e-24:
-        return Verdict(None, None, "the trace is constant", symbols)
+        return refusal("the trace is constant")
     symbols = unit_power(symbols)
     part = middle(symbols, RECOGNITION_SYMBOLS)
     if reason := _objection(part):
-        return Verdict(None, None, reason, symbols)
+        return refusal(reason)
 
     plain, any_shape = rings.fit(part)[0], rings.fit(part, SHAPINGS)[0]
     power = abs(part).astype(float) ** 2
     if np.mean(power**2) / np.mean(power) ** 2 > 1.88:
-        return Verdict(None, None, "the amplitudes are those of noise, with no constellation in them", symbols)
+        return refusal("the amplitudes are those of noise, with no constellation in them")
     starts = {}
     for index, format in enumerate(FORMATS):
         likelihood, snr_db, _, shaping = (any_shape if any_shape[index, 0] > plain[index, 0] + 8 else plain)[index]
-        if likelihood > any_shape[:, 0].max() - 60 - 0.12 * len(part):  # the rest are hopeless on amplitude alone
+        if format == known or (not known and likelihood > any_shape[:, 0].max() - 60 - 0.12 * len(part)):
             starts[format] = points(format), float(np.clip(snr_db, 3 + 3 * index, 28)), float(shaping)
             if format in LOOKALIKES:
                 starts[LOOKALIKES[format][0]] = (LOOKALIKES[format][1], min(starts[format][1] + 2, 28), float(shaping))
@@ -140,17 +171,27 @@ def identify(trace: np.ndarray) -> Verdict:
     format, walk, still = best = max(trials, key=lambda key: trials[key].evidence)
     if trials[best].evidence < _phaseless_evidence(part) + MARGIN:
         reason = f"the symbols fit none of {', '.join(FORMATS)}: another format, or too much noise or phase noise"
-        return Verdict(None, None, reason, symbols)
+        return refusal(reason)
     if format not in FORMATS:
-        return Verdict(
-            None, None, f"the symbols look like {format}, which is not supported, or are very noisy", symbols
-        )
+        return refusal(f"the symbols look like {format}, which is not supported, or are very noisy")
     if trials[best].snr_db < LOWEST_SNR_DB[format]:
-        return Verdict(
-            None, None, f"the symbols are too noisy to tell {format}, the best fit, from denser formats", symbols
-        )
+        return refusal(f"the symbols are too noisy to tell {format}, the best fit, from denser formats")
     for (other, *_), fit in trials.items():
         if other != format and fit.evidence > trials[best].evidence - MARGIN:
-            return Verdict(None, None, f"{format} and {other} fit about equally; give more or cleaner symbols", symbols)
+            return refusal(f"{format} and {other} fit about equally; give more or cleaner symbols")
     final = _fit(symbols, points(format), trials[best].snr_db, starts[format][2], walk, still, passes=6)
-    return Verdict(format, final.snr_db, None, final.symbols)
+    offset = np.angle(np.vdot((symbols * final.symbols.conj())[:-1], (symbols * final.symbols.conj())[1:]))
+    weights = shaped(points(format), starts[format][2])[1]
+    return Verdict(
+        format=format,
+        snr_db=final.snr_db,
+        snr_error_db=float(10 / np.log(10) / np.sqrt(len(symbols))),
+        entropy_bit=float(-weights @ np.log2(weights)),
+        shaped=starts[format][2] > 0,
+        carrier_recovered=still,
+        frequency_offset=float(offset / (2 * np.pi)),
+        used=used,
+        left_out=left_out,
+        given=symbols,
+        symbols=final.symbols,
+    )
