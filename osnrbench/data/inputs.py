@@ -111,12 +111,12 @@ class Input:
             return self.examples.read(self.name, rows)
         return self.compute(rows)[0]
 
-    def prepare(self) -> None:
-        """Before all rows are read: take a costly feature from beside the data, or make it on all cores."""
+    def prepare(self, workers: int | None = None, scheduler: str | None = None) -> None:
+        """Before all rows are read: take a costly feature from beside the data, or make it on Dask's workers."""
         if self._prepared is None and self.feature and self.feature.costly and named(self.name) == self.feature:
             from osnrbench.data.generation import features
 
-            self._prepared, self._flops = features.kept(self.examples, self.name, self.symbols)
+            self._prepared, self._flops = features.kept(self.examples, self.name, self.symbols, workers, scheduler)
 
     def compute(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The feature of the given rows, made from their signals, and each one's FLOPs."""

@@ -48,8 +48,9 @@ class Source:
                 raise OsnrbenchError("a loaded dataset cannot be changed with `set`; give `set` to load instead")
             return source_of(dataset)
         path = expand(dataset)
-        if isinstance(dataset, str) and dataset in catalogue.names():
-            recipe = catalogue.official(dataset)
+        name, version = catalogue.split_version(str(dataset))
+        if isinstance(dataset, str) and name in catalogue.names() and not (version and path.exists()):
+            recipe = catalogue.official(name, version)
         elif path.is_dir():
             recipe = Manifest.read(path).recipe
             if recipe.changed(changes).digest == recipe.digest:
