@@ -7,11 +7,11 @@ A capture's number is its place in that run; its random streams depend only on i
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from osnrbench.data import settings
+from osnrbench.data import derived, settings
 from osnrbench.data.recipe import SPLITS, Recipe
 from osnrbench.data.settings import LINK_FIELDS, Choice, Setting
 
@@ -100,8 +100,15 @@ def _column(recipe: Recipe, split: str, cell: Cell, numbers: np.ndarray, name: s
         # Windows of a capture share its noise; each loading of a propagation has its own.
         places = captures if recipe.kind.windows_per_capture > 1 else rows
         return _draw(f"{cell.key}/osnr", places, osnr_db)
-    setting = recipe.settings(cell.link).get(name, settings.default(name))
-    return _draw(f"{cell.key}/{name}", captures, setting, whole=LINK_FIELDS[name].type is int)
+
+    def setting(key: str) -> np.ndarray:
+        stated = recipe.settings(cell.link).get(key, settings.default(key))
+        return _draw(f"{cell.key}/{key}", captures, stated, whole=LINK_FIELDS[key].type is int)
+
+    if name in derived.DERIVED:
+        own_shares = partial(shares, f"{cell.key}/{name}/error", captures)
+        return derived.column(name, derived.Captures(recipe.format(cell.format), setting, own_shares))
+    return setting(name)
 
 
 def drawn(recipe: Recipe, split: str, captures: np.ndarray, names: Sequence[str]) -> Table:

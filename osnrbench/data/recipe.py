@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from osnrbench.data.derived import DERIVED
 from osnrbench.data.kinds.base import Kind, kind_named, kind_names
-from osnrbench.data.settings import LINK_FIELDS, Setting, ends, make_link, parse_settings
+from osnrbench.data.settings import LINK_FIELDS, Setting, check_shaping, ends, make_link, parse_settings
 from osnrbench.data.variables import Variable
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.files.strict import Strict, overridden
@@ -98,6 +99,8 @@ class Recipe(Strict):
     def _consistent(self) -> Self:
         self._check_names()
         self._check_osnrs()
+        for link in self.links:
+            check_shaping(self.settings(link), [self.format(name) for name in self.formats_of(link)])
         self.kind.check(self)
         if sum(self.cells(split) for split in self.splits) > MAX_CELLS:
             raise ValueError(f"links × formats × OSNRs × splits exceeds the limit of {MAX_CELLS:,}")
@@ -115,7 +118,7 @@ class Recipe(Strict):
             ("format of a link", carried, self.formats),
             ("split", self.splits, SPLITS),
             ("ranked_split", filter(None, [self.ranked_split]), self.splits),
-            ("side information", self.side_information, list(dict.fromkeys([*settings, *LINK_FIELDS]))),
+            ("side information", self.side_information, list(dict.fromkeys([*settings, *LINK_FIELDS, *DERIVED]))),
         ):
             for name in names:
                 if name not in known:

@@ -1,15 +1,18 @@
 """A link's settings as a recipe states them: a value, a range or a list of values to draw from."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from osnrbench.errors import unknown
 from osnrbench.files.strict import Strict
 from osnrbench.optics.settings import Link
+from osnrbench.signals.entropy import lowest_entropy_bit
+from osnrbench.signals.formats import Format
 
 LINK_FIELDS = {field.name: field for field in dataclasses.fields(Link)}
 MAX_CHOICES = 1000
+SHAPING_KEYS = ("shaping", "entropy_bit", "entropy_share")
 
 
 class Choice(Strict):
@@ -73,6 +76,24 @@ def parse_settings(table: Any) -> dict[str, Setting]:
 def default(key: str) -> float:
     """The value of a setting that a recipe leaves out."""
     return getattr(Link(), key)
+
+
+def check_shaping(table: Mapping[str, Setting], formats: Sequence[Format]) -> None:
+    """Raise ValueError unless a link states its shaping in one way, which its formats can follow."""
+    stated = [key for key in SHAPING_KEYS if table.get(key, default(key)) != default(key)]
+    if len(stated) > 1:
+        first, second, *_ = stated
+        raise ValueError(f"{first} and {second} both set the shaping; turn one off, as in {first} = {default(first):g}")
+    if stated != ["entropy_bit"]:
+        return
+    low, high = ends(table["entropy_bit"])
+    richest = max(formats, key=lambda format: format.bits)
+    if high > richest.bits:
+        raise ValueError(f"entropy_bit = {high:g} is impossible; {richest.name} has at most {richest.bits:g} bit")
+    for format in formats:
+        lowest = lowest_entropy_bit(format)
+        if low < lowest:
+            raise ValueError(f"entropy_bit = {low:g} is impossible; {format.name} needs at least {lowest:g} bit")
 
 
 def make_link(values: Mapping[str, Any]) -> Link:

@@ -7,11 +7,10 @@ import numpy as np
 
 from osnrbench.optics import fibre, network, wdm
 from osnrbench.optics.settings import Link
-from osnrbench.optics.transmitter import transmit
+from osnrbench.optics.transmitter import random_symbols, transmit
 from osnrbench.signals.draws import Streams, phasor
 from osnrbench.signals.formats import Format
 from osnrbench.signals.fourier import fast_length, frequencies, power, reband
-from osnrbench.signals.symbols import draw_symbols
 
 MIN_EQUALISED = 8192  # the CMA always gets this many symbols, however few are kept
 
@@ -26,7 +25,7 @@ class Arrival:
 
 
 def _channel(link: Link, format: str | Format, n: int, streams: Streams) -> tuple[np.ndarray, np.ndarray]:
-    sent = draw_symbols(streams("symbols"), format, n, link.shaping)
+    sent = random_symbols(streams("symbols"), link, format, n)
     return sent, transmit(sent, link, streams("laser"))
 
 
@@ -50,9 +49,7 @@ def _ramp(n: int, turns_per_symbol: float) -> np.ndarray:
 
 def sent_symbols(link: Link, format: str | Format, symbols: int, streams: Streams) -> np.ndarray:
     """Both polarisations' symbols, in step with the output of `receive`, without simulating the link."""
-    return middle_symbols(
-        draw_symbols(streams("symbols"), format, _length(link, symbols), link.shaping), link, symbols
-    )[1]
+    return middle_symbols(random_symbols(streams("symbols"), link, format, _length(link, symbols)), link, symbols)[1]
 
 
 def propagate(link: Link, format: str | Format, symbols: int, streams: Streams) -> Arrival:

@@ -8,11 +8,10 @@ import numpy as np
 
 from osnrbench.optics import fibre, network, wdm
 from osnrbench.optics.settings import REFERENCE_GHZ, Link, Monitor
-from osnrbench.optics.transmitter import root_raised_cosine, shape
+from osnrbench.optics.transmitter import random_symbols, root_raised_cosine, shape
 from osnrbench.signals.draws import Streams, laser, rotation
 from osnrbench.signals.formats import Format
 from osnrbench.signals.fourier import fast_length, frequencies, power, reband, spectrum_of, waveform_of
-from osnrbench.signals.symbols import draw_symbols
 
 SIMULATED_BANDWIDTHS = 7.5  # on each side of the oscillator; the low-pass is 55 dB down there
 HEADROOM = 4.5  # the ADC's full scale, in standard deviations of the strongest input
@@ -33,7 +32,7 @@ def _modulated(link: Link, format: str | Format, n: int, captures: Sequence[Stre
     symbols = np.empty((len(captures), n), np.complex64)
     for row, streams in zip(symbols, captures, strict=True):
         bits = streams("symbols")
-        x, y = draw_symbols(bits, format, n, link.shaping)
+        x, y = random_symbols(bits, link, format, n)
         a, b = rotation(bits)[0]
         np.add(a * x, b * y, out=row)
     spectrum = network.cascade(shape(symbols, link.roll_off), frequencies(2 * n, 2 * link.baud_gbd), link)

@@ -4,10 +4,22 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from osnrbench.signals import entropy
+from osnrbench.signals.formats import Format
+
 REFERENCE_GHZ = 12.5  # the bandwidth in which OSNR counts noise
+DEFAULT_BAUD_GBD = 28.0  # paper 2's link, and any recipe that states no symbol rate
+
+
+def entropy_of(format: Format, shaping: float, entropy_bit: float, entropy_share: float) -> float:
+    """A format's entropy in bits under a link's three ways to state shaping, of which the first that is on counts."""
+    if shaping:
+        return entropy.entropy_bit(format, shaping)
+    return entropy.reachable(format, entropy_bit or entropy_share * format.bits)
 
 
 def _setting(default: float, low: float, high: float, units: str, coherent_only: bool = False) -> Any:
+    """A field of `Link`, with the range that a recipe may give it."""
     metadata = {"low": low, "high": high, "units": units, "coherent_only": coherent_only}
     return field(default=default, metadata=metadata)
 
@@ -16,9 +28,11 @@ def _setting(default: float, low: float, high: float, units: str, coherent_only:
 class Link:
     """One transmitter, line and receiver front end. `docs/datasets.md` describes each setting."""
 
-    baud_gbd: float = _setting(28.0, 1, 300, "GBd")
+    baud_gbd: float = _setting(DEFAULT_BAUD_GBD, 1, 300, "GBd")
     roll_off: float = _setting(0.2, 0.01, 0.9, "1")
     shaping: float = _setting(0.0, 0, 2, "1")
+    entropy_bit: float = _setting(0.0, 0, 12, "bit")
+    entropy_share: float = _setting(1.0, 0.1, 1, "1")
     linewidth_khz: float = _setting(0.0, 0, 5000, "kHz")
     distance_km: float = _setting(0.0, 0, 20_000, "km")
     dispersion_ps_nm_km: float = _setting(16.0, -30, 30, "ps/nm/km")
@@ -44,6 +58,12 @@ class Link:
     @property
     def dgd_ps(self) -> float:
         return self.pmd_ps_sqrt_km * math.sqrt(self.distance_km)
+
+    def shaping_of(self, format: Format) -> float:
+        """The Maxwell–Boltzmann ν with which this link sends a format, however its shaping is stated."""
+        if self.shaping:
+            return self.shaping
+        return entropy.shaping_for(format, entropy_of(format, 0, self.entropy_bit, self.entropy_share))
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,18 @@ from functools import lru_cache
 import numpy as np
 
 from osnrbench.optics.settings import Link
+from osnrbench.signals import formats
 from osnrbench.signals.draws import laser
+from osnrbench.signals.formats import Format
 from osnrbench.signals.fourier import frequencies, spectrum_of, waveform_of
+from osnrbench.signals.symbols import draw_symbols
+
+
+def random_symbols(bits: np.random.BitGenerator, link: Link, format: str | Format, n: int) -> np.ndarray:
+    """Both polarisations' symbols, (2, n), at unit mean power and with the link's shaping."""
+    if isinstance(format, str):
+        format = formats.named(format)
+    return draw_symbols(bits, format, n, link.shaping_of(format))
 
 
 def root_raised_cosine(f_baud: np.ndarray, roll_off: float) -> np.ndarray:

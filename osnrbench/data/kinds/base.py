@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from osnrbench.data import settings
+from osnrbench.data.derived import DERIVED
 from osnrbench.data.variables import COMMON, Variable
 from osnrbench.files.strict import Strict
 
@@ -81,7 +82,16 @@ class Kind(Strict):
     def label_variables(self, recipe: Recipe) -> dict[str, Variable]:
         """The variables that `labels` gives: known without reading any signal."""
         units = {key: settings.LINK_FIELDS[key].metadata["units"] for key in recipe.link_variables}
-        return COMMON | {key: Variable("link setting", units=units[key]) for key in units}
+        stated = {key: Variable("link setting", units=units[key]) for key in units}
+        wanted = {*self.derived_labels, *recipe.side_information, *stated}
+        if "entropy_share" in stated:
+            wanted.add("entropy_bit")
+        return COMMON | stated | {name: DERIVED[name].variable for name in DERIVED if name in wanted}
+
+    @property
+    def derived_labels(self) -> tuple[str, ...]:
+        """The labels of `data.derived` that every dataset of this kind has, such as "dispersion_ps_nm"."""
+        return ()
 
     def labels(self, recipe: Recipe, split: str, captures: np.ndarray, names: Sequence[str]) -> Table:
         """The named labels of the given rising capture numbers, one row per example, exact on every machine."""
@@ -138,7 +148,7 @@ class Kind(Strict):
 
     def setting_left_off(self, recipe: Recipe, key: str) -> float | None:
         """The value of a link setting that no link of the recipe turns on, which is no secret; else None."""
-        if key not in settings.LINK_FIELDS:
+        if key not in settings.LINK_FIELDS or key in DERIVED:
             return None
         off = settings.default(key)
         is_off = all(recipe.settings(link).get(key, off) == off for link in recipe.links)
