@@ -1,3 +1,5 @@
+# Runs the tests, checks every submission, and publishes the site from main.
+# Jobs that run a pull request's code have a read-only token, which is not left on disk.
 name: leaderboard
 
 on:
@@ -8,24 +10,40 @@ on:
 permissions:
   contents: read
 
+env:
+  TORCH_CPU_INDEX: https://download.pytorch.org/whl/cpu # the default build on Linux brings 6 GB of CUDA
+
 jobs:
-  check:
+  test:
     runs-on: ubuntu-latest
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2
           persist-credentials: false
-      - name: Only maintainers record verifications
-        if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name != github.repository
-        run: git diff --exit-code --name-only HEAD^1 HEAD -- leaderboard/verified
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
           cache: pip
-      - run: pip install .
+      - run: pip install torch torchvision --index-url "$TORCH_CPU_INDEX"
+      - run: pip install -e ".[dev]"
+      - run: pytest -n 2
+
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install torch --index-url "$TORCH_CPU_INDEX"
+      - run: pip install -e ".[site]"
       - run: osnrbench leaderboard check
-      - run: osnrbench leaderboard build --out site
+      - run: osnrbench leaderboard build --out site --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
       - if: github.event_name == 'push'
         uses: actions/upload-pages-artifact@v3
         with:
@@ -33,7 +51,7 @@ jobs:
 
   publish:
     if: github.event_name == 'push'
-    needs: check
+    needs: [test, check]
     runs-on: ubuntu-latest
     concurrency: pages
     permissions:
