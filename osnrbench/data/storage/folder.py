@@ -56,7 +56,7 @@ def _sweep(folder: Path, manifest: Manifest) -> None:
         path.unlink()
     for split in manifest.recipe.splits:
         ours = shard_pattern(split, manifest.recipe.digest)
-        for path in [*(folder / split).glob(ours), *(folder / split).glob(f".{ours}*{PARTIAL}")]:
+        for path in [*(folder / split).glob(ours), *(folder / split).glob(f".*{ours}*{PARTIAL}")]:
             if path.name not in recorded:
                 path.unlink(missing_ok=True)
 

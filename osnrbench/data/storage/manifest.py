@@ -124,8 +124,13 @@ class Manifest(Strict):
         except OsnrbenchError as failure:
             remedy = OsnrbenchError(f"{failure}; restore that file, or delete it to start again")
             raise lost_manifest(folder, "is cut short or damaged") or remedy from None
-        check_format(values, FORMAT_VERSION, folder / FILE)
-        return cls.parse(values, folder / FILE)
+        return cls.of_values(values, folder / FILE)
+
+    @classmethod
+    def of_values(cls, values: object, source: object) -> Manifest:
+        """Check the JSON that came from `source`, a path or an address."""
+        check_format(values, FORMAT_VERSION, source)
+        return cls.parse(values, source)
 
     def write(self, folder: Path) -> None:
         self.shards.sort(key=lambda shard: shard.file)

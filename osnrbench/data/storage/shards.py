@@ -11,12 +11,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from osnrbench.data.plan import Table
+from osnrbench.data.plan import Table, concatenate, take
 from osnrbench.data.recipe import Recipe
-from osnrbench.data.storage.manifest import FORMAT_VERSION, Shard, shard_name, to_ranges
+from osnrbench.data.storage.manifest import FORMAT_VERSION, Shard, from_ranges, shard_name, to_ranges
 from osnrbench.data.variables import Variable
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.atomic import temporary_name
+from osnrbench.files.atomic import replacing, temporary_name
 
 SHARD_BYTES = 25_000_000  # small enough to build in memory, and to lose without regret
 HASHING_THREADS = 8
@@ -68,9 +68,9 @@ def _netcdf(recipe: Recipe, split: str, rows: Table, step: float) -> memoryview:
     return buffer.getbuffer()
 
 
-def draft(folder: Path, recipe: Recipe, split: str, captures: np.ndarray, rows: Table) -> Draft:
-    """Store every variable of the given captures, with the signal in counts of the kind's step."""
-    content = _netcdf(recipe, split, rows, recipe.kind.step(recipe))
+def _build(recipe: Recipe, split: str, captures: np.ndarray, rows: Table, step: float) -> tuple[Shard, memoryview]:
+    """A shard's record and its file's content."""
+    content = _netcdf(recipe, split, rows, step)
     shard = Shard(
         split=split,
         file=shard_name(recipe, split, int(captures[0])),
@@ -78,14 +78,45 @@ def draft(folder: Path, recipe: Recipe, split: str, captures: np.ndarray, rows: 
         bytes=len(content),
         sha256=hashlib.sha256(content).hexdigest(),
     )
+    return shard, content
+
+
+def save(path: Path, content: memoryview) -> None:
+    """Write a shard's file whole or not at all."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def draft(folder: Path, recipe: Recipe, split: str, captures: np.ndarray, rows: Table) -> Draft:
+    """Store every variable of the given captures, with the signal in counts of the kind's step."""
+    shard, content = _build(recipe, split, captures, rows, recipe.kind.step(recipe))
     path = temporary_name(folder / split / shard.file)
-    path.parent.mkdir(exist_ok=True)
-    try:
-        path.write_bytes(content)
-    except BaseException:
-        path.unlink(missing_ok=True)
-        raise
+    save(path, content)
     return Draft(shard, path.name)
+
+
+def recut(folder: Path, recipe: Recipe, parts: list[Shard], captures: np.ndarray) -> tuple[Shard, memoryview]:
+    """A new shard of the given rising captures, which `parts` of one split hold. Values are copied as they are."""
+    count = len(captures) * recipe.rows_per_capture
+    arrays = {name: variable for name, variable in recipe.variables.items() if variable.axes}
+    rows = {name: np.empty((count, *variable.shape), variable.dtype) for name, variable in arrays.items()}
+    labels = []
+    places = []
+    for part in parts:
+        found = contents(part.path(folder), recipe, part)
+        held = from_ranges(part.captures)
+        keep = np.repeat(np.isin(held, captures), recipe.rows_per_capture)
+        first_rows = np.searchsorted(captures, held) * recipe.rows_per_capture
+        place = (first_rows[:, None] + np.arange(recipe.rows_per_capture)).ravel()[keep]
+        for name, variable in arrays.items():
+            shape = (len(keep), *variable.shape)
+            rows[name][place] = np.memmap(part.path(folder), f"<{variable.dtype}", "r", found.offsets[name], shape)[
+                keep
+            ]
+        labels.append(take(found.labels, keep))
+        places.append(place)
+    rows |= take(concatenate(labels), np.concatenate(places).argsort())
+    return _build(recipe, parts[0].split, captures, rows, found.step)
 
 
 def sha256(path: Path) -> str:
