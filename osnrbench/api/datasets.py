@@ -45,9 +45,9 @@ def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, An
 
     Returns:
         A dictionary with the dataset's identity (`name`, `version`, `seed`, `recipe_sha256` and `official`), its
-        `kind`, `description`, `folder`, `ranked_split`, `side_information` and whole `recipe`. Under `splits`, each
-        split has its number of `examples`, how many are `stored`, and its size in `bytes`. Under `variables`, each
-        variable has its `dimensions`, `shape` per example, `units` and `meaning`.
+        `kind`, whether it is `simulated`, its `description`, `folder`, `ranked_split`, `side_information` and whole
+        `recipe`. Under `splits`, each split has its number of `examples`, how many are `stored`, and its size in
+        `bytes`. Under `variables`, each variable has its `dimensions`, `shape` per example, `units` and `meaning`.
 
     Example:
         >>> import osnrbench
@@ -77,6 +77,7 @@ def info(dataset: Dataset, set: Mapping[str, Any] | None = None) -> dict[str, An
     }
     return catalogue.identity(recipe).model_dump() | {
         "kind": recipe.kind.table,
+        "simulated": recipe.kind.simulated,
         "description": recipe.description.strip(),
         "folder": str(source.folder),
         "ranked_split": recipe.ranked_split or None,

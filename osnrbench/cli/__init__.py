@@ -12,6 +12,9 @@ from osnrbench.cli import captures, datasets, experiments, leaderboard, scoring,
 from osnrbench.cli.options import Commands
 from osnrbench.errors import OsnrbenchError
 
+USAGE_ERROR = 2
+INTERRUPTED = 128 + signal.SIGINT  # the status that shells give to Ctrl-C
+
 
 def _group(commands: Commands, help: str | None = None) -> typer.Typer:
     """Commands with plain help pages and plain errors."""
@@ -51,6 +54,7 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
+    """Run the command line. Every failure that a user can cause ends in one line on stderr."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # tables have signs that some terminals lack
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is as tidy as Ctrl-C
@@ -61,11 +65,11 @@ def main() -> None:
     except MemoryError:
         _fail("out of memory")
     except (KeyboardInterrupt, typer.Abort):
-        status = 130
+        status = INTERRUPTED
     except Exception as failure:
         if not hasattr(failure, "format_message"):  # Typer's usage errors have no public base class
             raise
-        _fail(failure.format_message(), 2)
-    if status == 130:
-        _fail("interrupted; the same command resumes", 130)
+        _fail(failure.format_message(), USAGE_ERROR)
+    if status == INTERRUPTED:
+        _fail("interrupted; the same command resumes", INTERRUPTED)
     sys.exit(status or 0)

@@ -1,7 +1,7 @@
 """Commands about datasets."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,29 +11,32 @@ from osnrbench.cli.options import Commands, Dataset, Json, Set, Splits, Where, c
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The dataset's folder; by default, in the cache.")]
 
 
+def _dataset_row(dataset: dict[str, Any]) -> list[str]:
+    from osnrbench.data.variables import human_size
+
+    def total(key: str) -> int:
+        return sum(split[key] for split in dataset["splits"].values())
+
+    summary = dataset["description"].splitlines()[0]
+    return [dataset["name"], summary, f"{total('examples'):,}", human_size(total("bytes")), f"{total('stored'):,}"]
+
+
+def _baseline_row(baseline: dict[str, Any]) -> list[str]:
+    hint = "" if baseline["released"] else " (train it first)"
+    return [baseline["name"], baseline["data"], baseline["description"] + hint]
+
+
 def list_all(json: Json = False) -> None:
     """List the datasets and baselines."""
-    from osnrbench.data import catalogue
-    from osnrbench.data.variables import human_size
     from osnrbench.evaluation.reports.text import table
-    from osnrbench.training import recipes
 
-    datasets = [osnrbench.info(name) for name in catalogue.names()]
-    rows = [["Dataset", "Content", "Examples", "Size", "Stored"]]
-    for one in datasets:
-        examples, size, stored = (
-            sum(split[key] for split in one["splits"].values()) for key in ("examples", "bytes", "stored")
-        )
-        rows.append([one["name"], one["description"].splitlines()[0], f"{examples:,}", human_size(size), f"{stored:,}"])
-    baselines = [
-        {"name": name, "data": recipe.data, "description": recipe.description, "released": recipes.released(name)}
-        for name, recipe in ((name, recipes.baseline(name)) for name in recipes.names())
+    datasets = osnrbench.list_datasets()
+    baselines = osnrbench.list_baselines()
+    tables = [
+        table([["Dataset", "Content", "Examples", "Size", "Stored"], *map(_dataset_row, datasets)], left=2),
+        table([["Baseline", "Trained on", "What it is"], *map(_baseline_row, baselines)], left=3),
     ]
-    models = [
-        [b["name"], b["data"], f"{b['description']}{'' if b['released'] else ' (train it first)'}"] for b in baselines
-    ]
-    text = table(rows, 2) + "\n\n" + table([["Baseline", "Trained on", "What it is"], *models], 3)
-    show({"datasets": datasets, "baselines": baselines}, json, text)
+    show({"datasets": datasets, "baselines": baselines}, json, "\n\n".join(tables))
 
 
 def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
@@ -42,30 +45,24 @@ def info(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     from osnrbench.evaluation.reports.text import table
 
     found = osnrbench.info(dataset, changes(set))
+    origin = f"simulated with seed {found['seed']}" if found["simulated"] else "measured"
     facts = [
-        [
-            "Recipe",
-            f"{found['recipe_sha256'][:16]}, seed {found['seed']}, {'' if found['official'] else 'not '}official",
-        ],
+        ["Recipe", f"{found['recipe_sha256'][:16]}, {origin}, {'official' if found['official'] else 'not official'}"],
         ["Folder", found["folder"]],
         ["Ranked split", found["ranked_split"] or "none"],
         ["Side information", ", ".join(found["side_information"]) or "none"],
+        ["Formats", ", ".join(found["recipe"]["formats"])],
         ["Links", ", ".join(found["recipe"]["links"])],
     ]
-    splits = [
-        [name, f"{s['examples']:,}", f"{s['stored']:,}", human_size(s["bytes"])] for name, s in found["splits"].items()
-    ]
-    variables = [
-        [name, " × ".join(map(str, v["shape"])), v["units"] or "", v["meaning"]]
-        for name, v in found["variables"].items()
-    ]
-    parts = [
-        f"{found['name']} v{found['version']}\n{found['description']}",
-        table(facts, 2),
-        table([["Split", "Examples", "Stored", "Size"], *splits]),
-        table([["Variable", "Shape", "Units", "Meaning"], *variables], 4),
-    ]
-    show(found, json, "\n\n".join(parts))
+    splits = [["Split", "Examples", "Stored", "Size"]]
+    for name, split in found["splits"].items():
+        splits.append([name, f"{split['examples']:,}", f"{split['stored']:,}", human_size(split["bytes"])])
+    variables = [["Variable", "Shape", "Units", "Meaning"]]
+    for name, variable in found["variables"].items():
+        variables.append([name, " × ".join(map(str, variable["shape"])), variable["units"] or "", variable["meaning"]])
+
+    title = f"{found['name']} v{found['version']}\n{found['description']}"
+    show(found, json, "\n\n".join([title, table(facts, left=2), table(splits), table(variables, left=4)]))
 
 
 def generate(
@@ -76,10 +73,13 @@ def generate(
     set: Set = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Local processes; by default, one per core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler.")] = None,
+    feature: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also make and keep this costly feature; repeatable.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Generate a dataset, or resume or repair one."""
-    folder = osnrbench.generate(dataset, out, split, selection(where), changes(set), workers, scheduler)
+    folder = osnrbench.generate(dataset, out, split, selection(where), changes(set), workers, scheduler, feature or ())
     show(osnrbench.info(folder), json, str(folder))
 
 
@@ -88,10 +88,11 @@ def verify(dataset: Dataset, set: Set = None, json: Json = False) -> None:
     from osnrbench.evaluation.reports.text import table
 
     result = osnrbench.verify(dataset, changes(set))
-    checks = result["checks"].items()
-    show(result, json, table([[name, "ok" if c["ok"] else "FAILED", c["detail"]] for name, c in checks], 3))
-    if not result["ok"]:
-        raise osnrbench.OsnrbenchError("; ".join(f"{name}: {c['detail']}" for name, c in checks if not c["ok"]))
+    checks = result["checks"]
+    rows = [[name, "ok" if check["ok"] else "FAILED", check["detail"]] for name, check in checks.items()]
+    show(result, json, table(rows, left=3))
+    if failures := [f"{name}: {check['detail']}" for name, check in checks.items() if not check["ok"]]:
+        raise osnrbench.OsnrbenchError("; ".join(failures))
 
 
 def plot(
@@ -110,15 +111,18 @@ def publish(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to upload.")],
     split: Splits = None,
     url: Annotated[str | None, typer.Option(help="Where it will be served, for the Croissant metadata.")] = None,
+    creator: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Who made the data; repeatable.")] = None,
+    licence: Annotated[str | None, typer.Option(help="Its address or name; for simulated data, MIT.")] = None,
 ) -> None:
-    """Lay a dataset out for any static host."""
-    print(osnrbench.publish(dataset, out, split, url))
+    """Lay a dataset out for Zenodo or any static host."""
+    print(osnrbench.publish(dataset, out, split, url, creator or (), licence))
 
 
 def download(
-    name: Annotated[str, typer.Argument(metavar="NAME")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The dataset's name.")],
     url: Annotated[
-        str | None, typer.Option("--from", metavar="URL", help="Where a published folder is served.")
+        str | None,
+        typer.Option("--from", metavar="URL", help="A published folder, a Zenodo record or a Hugging Face dataset."),
     ] = None,
     split: Splits = None,
     out: Out = None,

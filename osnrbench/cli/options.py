@@ -37,6 +37,7 @@ def _pairs(items: list[str] | None, option: str) -> Iterator[tuple[str, str]]:
 
 
 def selection(items: list[str] | None) -> dict[str, Any]:
+    """The `where` argument that `--where` options stand for."""
     values: dict[str, list[str]] = {}
     for key, value in _pairs(items, "--where"):
         values.setdefault(key, []).extend(part.strip() for part in value.split(","))
@@ -55,4 +56,5 @@ def changes(items: list[str] | None) -> dict[str, Any]:
 
 
 def show(value: Any, as_json: bool, text: str) -> None:
+    """Print a command's result: `value` as JSON, or else `text`."""
     print(json.dumps(value, indent=1, allow_nan=False) if as_json else text)

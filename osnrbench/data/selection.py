@@ -45,6 +45,8 @@ def _name(key: str, value: Any, names: list[str]) -> str:
     if key == "format":
         text = formats.spelled(text, names) or text
     found = text if text in names else next((name for name in names if name.lower() == text.lower()), None)
+    if found is None and key == "format" and text in formats.known():
+        raise OsnrbenchError(f"this dataset's recipe has no {text}; choose from {', '.join(names)}")
     if found is None:
         raise unknown(key, value, names)
     return found

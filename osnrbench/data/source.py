@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from osnrbench.data import catalogue
 from osnrbench.data.recipe import Recipe
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from osnrbench.data.selection import Where
     from osnrbench.data.storage.examples import Examples
 
-Dataset: TypeAlias = "str | PathLike[str] | xarray.Dataset"
+Dataset: TypeAlias = Union[str, PathLike[str], "xarray.Dataset"]
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ class Source:
             self.recipe.check_split(split)
             numbers = selection.select(self.recipe, split, self._conditions([split], where))
             held = np.intersect1d(numbers, from_ranges(requested.get(split, [])), assume_unique=True)
+            if 0 < len(held) < len(numbers):
+                self._check_holds_each(split, where, numbers, held)
             if len(numbers):
                 out[split] = held if len(held) else numbers
         if not out:
@@ -130,6 +132,19 @@ class Source:
         if not len(rows["id"]):
             raise _nothing([split], where)
         return rows
+
+    def _check_holds_each(self, split: str, where: Where | None, wanted: np.ndarray, held: np.ndarray) -> None:
+        """Refuse a list of formats or links of which the folder has only some: it would pass for the whole list."""
+        from osnrbench.data import plan
+
+        for key in {"format", "link"}.intersection(where or ()):
+            asked = set(plan.table(self.recipe, split, wanted, [key])[key].tolist())
+            lacking = ",".join(sorted(asked - set(plan.table(self.recipe, split, held, [key])[key].tolist())))
+            if lacking:
+                raise OsnrbenchError(
+                    f"{self.folder} was generated without {key} {lacking} in {split}; leave that out, or add it by "
+                    f"`osnrbench generate FOLDER --split {split} --where {key}={lacking}`"
+                )
 
     def _conditions(self, splits: Sequence[str], where: Where | None) -> dict[str, list[Any]]:
         """`where`, checked, and narrowed to the loaded rows if there are such."""

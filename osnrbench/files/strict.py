@@ -16,12 +16,17 @@ MAX_SETTINGS_BYTES = 1 << 20
 
 
 class Strict(BaseModel):
+    """An immutable table of settings."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _suggest(cls, values: Any) -> Any:
-        for key, value in values.items() if isinstance(values, dict) else ():
+        """Name the nearest key to an unknown one, and refuse `true`, which pydantic would take for 1."""
+        if not isinstance(values, dict):
+            return values
+        for key, value in values.items():
             if key not in cls.model_fields:
                 raise ValueError(str(unknown("key", key, cls.model_fields)))
             if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
@@ -30,6 +35,7 @@ class Strict(BaseModel):
 
     @classmethod
     def parse(cls, values: object, source: object) -> Self:
+        """Check `values`. An error names `source`, the key and the first problem."""
         try:
             return cls.model_validate(values)
         except ValidationError as failure:
@@ -38,10 +44,11 @@ class Strict(BaseModel):
             problem = first["msg"].removeprefix("Value error, ")
             if first["type"] not in ("value_error", "missing"):
                 problem += f", not {first['input']!r:.60}"
-            raise OsnrbenchError(f"{source}: {where + ': ' if where else ''}{problem}") from None
+            raise OsnrbenchError(": ".join(filter(None, [str(source), where, problem]))) from None
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
+    """A TOML file, which a message calls `what`."""
     try:
         return tomllib.loads(read_text(path, what, MAX_SETTINGS_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as failure:
@@ -49,6 +56,7 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
 
 
 def read_json(path: Path, what: str, limit_bytes: int = MAX_SETTINGS_BYTES) -> Any:
+    """A JSON file, which a message calls `what`."""
     try:
         return json.loads(read_text(path, what, limit_bytes))
     except (ValueError, RecursionError) as failure:

@@ -1,5 +1,7 @@
 """Opening, checking and drawing stored datasets."""
 
+import pathlib
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +11,7 @@ from helpers import TINY, cli, splits
 import osnrbench
 from osnrbench import OsnrbenchError
 from osnrbench.data.kinds import simulation as simulate
+from osnrbench.data.storage import shards
 from osnrbench.features.images import Constellation
 
 
@@ -112,3 +115,26 @@ def test_list_info_and_errors_on_the_command_line(tiny):
     assert "did you mean 'constellations'" in cli("info", "constelations", ok=False)
     assert "KEY=VALUE" in cli("generate", "constellations", "--set", "seed", ok=False)
     assert "--bogus" in cli("list", "--bogus", ok=False)
+
+
+def test_a_setting_that_only_some_links_have_verifies_and_reads_as_off(tmp_path):
+    links = {"a": {}, "b": {"set": {"transceiver_snr_db": 25}}}
+    changes = {**TINY, "links": links, "side_information": ["transceiver_snr_db"]}
+    folder = osnrbench.generate("constellations", tmp_path, "val", {"osnr_db": 20}, changes, workers=1)
+    assert osnrbench.verify(folder)["ok"]
+    data = osnrbench.TorchDataset(folder, "val", inputs=["transceiver_snr_db", "pdl_db"])
+    assert [float(data[row]["transceiver_snr_db"]) for row in range(4)] == [100, 100, 25, 25]
+    assert data[0]["pdl_db"] == 0
+
+
+def test_the_cards_call_opens_a_split_with_the_images_axes(tmp_path, monkeypatch):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 300_000)
+    folder = osnrbench.generate("constellations", tmp_path, "train", set=TINY, workers=1)
+    code = (folder / "README.md").read_text(encoding="utf-8").partition("```python\n")[2].partition("```")[0]
+    names = {"pathlib": pathlib, "xarray": xarray, "folder": folder}
+    exec(code, names)
+    with names["data"] as data:
+        assert len(names["paths"]) > 1
+        xarray.testing.assert_equal(data.compute(), osnrbench.load(folder).compute())
+        assert list(data.angle_32.values[:2]) == [0, 11.25]
+        assert list(data.i_32.values[[0, -1]]) == [-1.9375, 1.9375]

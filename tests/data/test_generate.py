@@ -18,6 +18,7 @@ from helpers import COMMAND, TINY, checksums, cli, wait_until
 
 import osnrbench
 from osnrbench import OsnrbenchError
+from osnrbench.data.generation import workers
 from osnrbench.data.storage import shards
 
 # Long enough to interrupt: ten shards of about half a second.
@@ -203,3 +204,37 @@ def test_an_example_that_never_locks_stops_the_run_and_is_not_stored(tmp_path):
     with pytest.raises(OsnrbenchError, match="64QAM at -8.0 dB.*did not lock"):
         osnrbench.generate("constellations", tmp_path, "val", set={**TINY, "formats": {"64QAM": [-8, -8]}})
     assert not checksums(tmp_path)
+
+
+def test_a_recorded_shard_is_never_written_again(tmp_path, tiny, monkeypatch):
+    """A cluster may repeat a finished task, and on a machine that rounds differently."""
+
+    def every_task_twice(task, jobs, done, *_):
+        for job in jobs:
+            done(task(*job))
+        monkeypatch.setattr(shards, "_netcdf", lambda *_: memoryview(b"rounded differently"))
+        for job in jobs:
+            task(*job)
+
+    monkeypatch.setattr(workers, "run", every_task_twice)
+    folder = osnrbench.generate("constellations", tmp_path, "val", set=TINY)
+    assert osnrbench.verify(folder)["ok"]
+    assert [path.name for path in (folder / "val").iterdir()] == list(checksums(folder))
+
+
+@pytest.mark.parametrize(
+    "content, state", [(None, "is gone"), (b'{"format_ver', "is cut short"), (b"", "is cut short")]
+)
+def test_a_lost_manifest_is_explained_and_no_shard_is_touched(tmp_path, tiny, content, state):
+    folder = Path(shutil.copytree(tiny, tmp_path / "copy"))
+    (folder / "manifest.json").unlink()
+    if content is not None:
+        (folder / "manifest.json").write_bytes(content)
+    for attempt in (
+        lambda: osnrbench.load(folder),
+        lambda: osnrbench.verify(folder),
+        lambda: osnrbench.generate("constellations", folder, set=TINY),
+    ):
+        with pytest.raises(OsnrbenchError, match=f"manifest.json.*{state}.*restore that file"):
+            attempt()
+    assert len(list(folder.glob("*/*.h5"))) == len(checksums(tiny))

@@ -27,6 +27,7 @@ Ranges = list[tuple[Annotated[int, Field(ge=0)], int]]  # half-open runs of capt
 
 
 def to_ranges(numbers: np.ndarray) -> Ranges:
+    """Rising numbers as runs."""
     import numpy as np
 
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1) if len(numbers) else []
@@ -34,12 +35,15 @@ def to_ranges(numbers: np.ndarray) -> Ranges:
 
 
 def from_ranges(ranges: Ranges) -> np.ndarray:
+    """The numbers that runs hold, rising."""
     import numpy as np
 
     return np.sort(np.concatenate([np.arange(0), *(np.arange(*pair) for pair in ranges)]))
 
 
 class Shard(Strict):
+    """The record of one file of examples."""
+
     split: str
     file: str = Field(pattern=r"^[a-z-]+-[0-9a-f]{8}-[0-9]{8}\.h5$")  # no folder part, and unique in a dataset
     captures: Ranges = Field(min_length=1)
@@ -48,6 +52,7 @@ class Shard(Strict):
 
     @property
     def count(self) -> int:
+        """How many captures it holds."""
         return sum(stop - start for start, stop in self.captures)
 
     def path(self, folder: Path) -> Path:
@@ -56,6 +61,7 @@ class Shard(Strict):
 
 
 def shard_name(recipe: Recipe, split: str, first: int) -> str:
+    """A shard is named after its split, its recipe and its first capture."""
     return f"{split}-{recipe.digest[:8]}-{first:08d}.h5"
 
 
@@ -104,6 +110,7 @@ class Manifest(Strict):
 
     @classmethod
     def new(cls, recipe: Recipe) -> Manifest:
+        """The manifest of an empty folder."""
         libraries = {name: metadata.version(name) for name in ("osnrbench", "numpy", "scipy", "numba", "h5py")}
         return cls(
             format_version=1,
@@ -117,6 +124,7 @@ class Manifest(Strict):
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
+        """A folder's manifest. If that is lost, the error says what to do."""
         if not (folder / FILE).exists():
             raise lost_manifest(folder) or OsnrbenchError(f"{folder} is not a dataset folder: it has no {FILE}")
         try:
@@ -147,10 +155,13 @@ class Manifest(Strict):
         self.requested[split] = to_ranges(np.union1d(from_ranges(self.requested.get(split, [])), numbers))
 
     def of(self, split: str) -> list[Shard]:
+        """A split's shards."""
         return [shard for shard in self.shards if shard.split == split]
 
     def stored(self, split: str) -> np.ndarray:
+        """The numbers of a split's stored captures."""
         return from_ranges([pair for shard in self.of(split) for pair in shard.captures])
 
     def examples(self, split: str) -> int:
+        """How many of a split's examples are stored."""
         return sum(shard.count for shard in self.of(split)) * self.recipe.rows_per_capture
