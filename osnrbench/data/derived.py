@@ -76,6 +76,20 @@ DERIVED = {
 }
 
 
+def with_amplifiers(loaded_osnr_db: np.ndarray, setting: Callable[[str], np.ndarray]) -> np.ndarray:
+    """The OSNR label where the line's amplifiers add their ASE to that which is loaded at the receiver."""
+    import numpy as np
+
+    from osnrbench.optics import budget
+
+    noise_figure_db = setting("noise_figure_db")
+    line_db = budget.amplified_osnr_db(
+        setting("launch_dbm"), noise_figure_db, setting("distance_km"), setting("span_km")
+    )
+    line_db = np.where(noise_figure_db > 0, line_db, np.inf)  # a list of values may turn them off
+    return budget.combined_db(loaded_osnr_db, line_db).round(DECIMALS)
+
+
 def column(name: str, captures: Captures) -> np.ndarray:
     """One derived label of some captures."""
     return DERIVED[name].compute(captures).round(DECIMALS)

@@ -95,16 +95,18 @@ def _column(recipe: Recipe, split: str, cell: Cell, numbers: np.ndarray, name: s
     rows = captures * per_capture + np.tile(np.arange(per_capture), len(numbers))
     if name == "id":
         return ids(f"{recipe.digest}/{cell.key}", rows)
-    if name == "osnr_db":
-        osnr_db = recipe.formats[cell.format] if cell.osnr_db is None else cell.osnr_db
-        # Windows of a capture share its noise; each loading of a propagation has its own.
-        places = captures if recipe.kind.windows_per_capture > 1 else rows
-        return _draw(f"{cell.key}/osnr", places, osnr_db)
 
     def setting(key: str) -> np.ndarray:
         stated = recipe.settings(cell.link).get(key, settings.default(key))
         return _draw(f"{cell.key}/{key}", captures, stated, whole=LINK_FIELDS[key].type is int)
 
+    if name == "osnr_db":
+        stated = recipe.formats[cell.format] if cell.osnr_db is None else cell.osnr_db
+        # Windows of a capture share its noise; each loading of a propagation has its own.
+        places = captures if recipe.kind.windows_per_capture > 1 else rows
+        loaded_db = _draw(f"{cell.key}/osnr", places, stated)
+        has_amplifiers = recipe.settings(cell.link).get("noise_figure_db", 0) != 0
+        return derived.with_amplifiers(loaded_db, setting) if has_amplifiers else loaded_db
     if name in derived.DERIVED:
         own_shares = partial(shares, f"{cell.key}/{name}/error", captures)
         return derived.column(name, derived.Captures(recipe.format(cell.format), setting, own_shares))

@@ -1,12 +1,13 @@
-"""The papers' receiver at the end of a simulated link, which knows the symbols sent and so can check its lock."""
+"""The receiver at the end of a simulated link: noise loading, detection, static filters, equaliser and carrier."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from osnrbench.dsp import reference
-from osnrbench.dsp.cma import Equaliser
-from osnrbench.errors import OsnrbenchError
-from osnrbench.optics import fibre, network, receiver
-from osnrbench.optics.coherent import Arrival, middle_symbols
+from osnrbench.dsp.locking import Equaliser, Lock, Output
+from osnrbench.optics import coherent, fibre, network, receiver
+from osnrbench.optics.coherent import Arrival
 from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import pulse
 from osnrbench.signals.draws import Streams
@@ -14,38 +15,64 @@ from osnrbench.signals.fourier import frequencies, waveform_of
 from osnrbench.signals.symbols import unit_power
 
 
-class LockError(OsnrbenchError):
-    """The equaliser found no sent symbol stream from any of its starts."""
+@dataclass(frozen=True)
+class Dsp:
+    """What the receiver does after its static filters. The defaults are paper 2's."""
+
+    symbols: int  # how many are kept
+    taps: int = 7
+    equaliser: Equaliser = "auto"
+    carrier_recovery: bool = False
+    polarisations: int = 1
 
 
-def receive(
-    arrival: Arrival, link: Link, osnr_db: float, symbols: int, taps: int, streams: Streams
-) -> tuple[np.ndarray, float]:
-    """Load noise, detect and equalise. Returns `symbols` complex64 symbols at unit power and their SNR in dB."""
-    bins, rate, offset_ghz = arrival.spectrum.shape[1], 2 * link.baud_gbd, link.frequency_offset_mhz * 1e-3
-    optical = network.ase(streams("ase"), 2, frequencies(bins, rate), link, osnr_db)
+@dataclass(frozen=True)
+class Reception:
+    """One polarisation after DSP."""
+
+    symbols: np.ndarray  # complex64 at unit power
+    sent: np.ndarray  # what was sent in their place
+    snr_db: float  # of the one against the other
+
+
+def static_filters(electrical: np.ndarray, link: Link) -> np.ndarray:
+    """The waveform, (2, samples), of an electrical spectrum after the matched filter and dispersion compensation."""
+    bins = electrical.shape[1]
+    # Centring the compensation on the offset carrier removes only a delay: the clock recovery is ideal.
+    compensation = fibre.dispersion(bins, link.sample_rate_ghz, -link.dispersion_ps_nm, link.frequency_offset_ghz)
+    electrical *= pulse(bins, link.roll_off) * compensation
+    return waveform_of(electrical)
+
+
+def detected(arrival: Arrival, link: Link, osnr_db: float, dsp: Dsp, streams: Streams) -> Lock:
+    """Load noise, detect and filter. Returns the equalisers of the resulting waveform."""
+    f_ghz = frequencies(arrival.spectrum.shape[1], link.sample_rate_ghz)
+    optical = network.ase(streams("ase"), 2, f_ghz, link, osnr_db)
     optical += arrival.spectrum
     electrical = receiver.detect(optical, link, streams)
-    # Centring the compensation on the offset carrier removes only a delay: the clock recovery is ideal.
-    electrical *= pulse(bins, link.roll_off) * fibre.dispersion(bins, rate, -link.dispersion_ps_nm, offset_ghz)
-
-    first, sent = middle_symbols(arrival.sent, link, symbols)
-    equaliser = Equaliser(waveform_of(electrical), first, sent.shape[1], taps)
-    for weights in equaliser.starts():
-        output, expected_error = equaliser.converge(weights)
-        aligned = reference.align(output, sent)
-        snr = reference.snr(output, aligned)
-        if _locked(equaliser, output, aligned, snr, expected_error):
-            if symbols < len(output):
-                output = unit_power(output[:symbols])
-                snr = reference.snr(output, aligned[:symbols])
-            return output, 10 * np.log10(snr)
-    raise LockError("the CMA did not lock from any start; the link is too noisy, distorted or shaped for it")
+    waveform = static_filters(electrical, link)
+    first, turning = coherent.middle_symbols(arrival.sent, link, dsp.symbols)
+    return Lock(waveform, first, turning, link, dsp.taps)
 
 
-def _locked(equaliser: Equaliser, output: np.ndarray, aligned: np.ndarray, snr: float, expected: float) -> bool:
-    """Whether the output follows one sent stream, about as well as the data-aided Wiener filter would."""
-    if not snr > 0.5:
-        return False
-    gain = np.vdot(output, aligned) / np.float32(output.size)
-    return equaliser.avoidable_power(gain * output - aligned) < min(4 * expected + 0.02 / snr, 0.02 + 0.2 / snr)
+def receive(arrival: Arrival, link: Link, osnr_db: float, dsp: Dsp, streams: Streams) -> list[Reception]:
+    """Each polarisation's symbols at one OSNR."""
+    lock = detected(arrival, link, osnr_db, dsp, streams)
+    outputs = [lock.best(dsp.equaliser)]
+    if dsp.polarisations == 2:
+        outputs.append(lock.of_stream(1 - outputs[0].stream, dsp.equaliser))
+    return [_kept(output, arrival, link, dsp) for output in outputs]
+
+
+def _kept(output: Output, arrival: Arrival, link: Link, dsp: Dsp) -> Reception:
+    """The first `dsp.symbols` of an equaliser's output, after any carrier recovery."""
+    symbols = output.symbols
+    snr = output.snr
+    if dsp.symbols < len(symbols):
+        symbols = unit_power(symbols[: dsp.symbols])
+        snr = reference.snr(symbols, output.aligned[: dsp.symbols])
+    if dsp.carrier_recovery:
+        carrier = output.phase[: dsp.symbols] * coherent.offset_phasors(link, dsp.symbols)
+        symbols = symbols * carrier.conj()
+    first = coherent.first_equalised(arrival.sent, dsp.symbols)
+    return Reception(symbols, arrival.sent[output.stream, first : first + dsp.symbols], 10 * np.log10(snr))

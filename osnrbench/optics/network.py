@@ -1,10 +1,13 @@
 """Wavelength-selective switches (WSS), and the amplifier noise (ASE) that is added between them."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import ndtr
 
 from osnrbench.optics.settings import REFERENCE_GHZ, Link
 from osnrbench.signals.draws import complex_normal
+from osnrbench.signals.fourier import frequencies
 
 WSS_EDGE_GHZ = 10.4 / np.sqrt(8 * np.log(2))  # σ of an optical transfer function 10.4 GHz wide
 
@@ -19,6 +22,18 @@ def wss(f_ghz: np.ndarray, link: Link) -> np.ndarray:
 def cascade(spectrum: np.ndarray, f_ghz: np.ndarray, link: Link) -> np.ndarray:
     """A channel after all the link's switches; `f_ghz` is measured from that channel's centre."""
     return spectrum * (wss(f_ghz, link) ** link.wss_count).astype(np.float32) if link.wss_count else spectrum
+
+
+def pass_switches(channel: np.ndarray, link: Link) -> None:
+    """Filter spectra at two samples per symbol, (rows, bins), by all the link's switches, in place."""
+    if link.wss_count:
+        channel *= _cascade_response(channel.shape[1], link)
+
+
+@lru_cache(maxsize=2)
+def _cascade_response(bins: int, link: Link) -> np.ndarray:
+    """Kept, because a channel's neighbours and a monitor's tunings meet the same switches."""
+    return (wss(frequencies(bins, link.sample_rate_ghz), link) ** link.wss_count).astype(np.complex64)
 
 
 def ase_profile(f_ghz: np.ndarray, link: Link) -> np.ndarray:

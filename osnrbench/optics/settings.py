@@ -8,6 +8,8 @@ from osnrbench.signals import entropy
 from osnrbench.signals.formats import Format
 
 REFERENCE_GHZ = 12.5  # the bandwidth in which OSNR counts noise
+LOSS_DB_KM = 0.2  # of standard fibre at 1550 nm
+MAX_TAPS = 255  # of an equaliser, which must stay within the guard symbols at each end of a waveform
 DEFAULT_BAUD_GBD = 28.0  # paper 2's link, and any recipe that states no symbol rate
 
 
@@ -44,12 +46,27 @@ class Link:
     spacing_baud: float = _setting(1.5, 1, 10, "symbol rates")
     span_km: float = _setting(0.0, 0, 300, "km", coherent_only=True)
     launch_dbm: float = _setting(0.0, -20, 15, "dBm", coherent_only=True)
+    noise_figure_db: float = _setting(0.0, 0, 15, "dB", coherent_only=True)
     frequency_offset_mhz: float = _setting(0.0, -3000, 3000, "MHz")
     hybrid_error_deg: float = _setting(0.0, -30, 30, "degree", coherent_only=True)
     iq_imbalance_db: float = _setting(0.0, -6, 6, "dB", coherent_only=True)
     iq_skew_ps: float = _setting(0.0, -20, 20, "ps", coherent_only=True)
     transceiver_snr_db: float = _setting(math.inf, 5, 100, "dB", coherent_only=True)
     gain_db: float = _setting(0.0, -30, 30, "dB")
+
+    @property
+    def sample_rate_ghz(self) -> float:
+        """The rate of the simulation: two samples per symbol."""
+        return 2 * self.baud_gbd
+
+    @property
+    def bandwidth_ghz(self) -> float:
+        """The width that the channel occupies."""
+        return self.baud_gbd * (1 + self.roll_off)
+
+    @property
+    def frequency_offset_ghz(self) -> float:
+        return self.frequency_offset_mhz * 1e-3
 
     @property
     def dispersion_ps_nm(self) -> float:

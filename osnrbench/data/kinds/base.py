@@ -132,6 +132,11 @@ class Kind(Strict):
         return self.signal
 
     @property
+    def other_signals(self) -> tuple[str, ...]:
+        """Further arrays that a model may read by name, such as a second polarisation."""
+        return ()
+
+    @property
     def stored_symbols(self) -> int | None:
         """The length of the stored symbols; None unless the signal is `symbols`."""
         return None
@@ -172,6 +177,10 @@ class Kind(Strict):
         from osnrbench.data.kinds import simulation
 
         return simulation.simulate(recipe, split, captures)
+
+    def notices(self, recipe: Recipe) -> list[str]:
+        """What a user should be told before an unofficial recipe is generated, one line each. It may simulate."""
+        return []
 
     def captures_per_shard(self, recipe: Recipe) -> int:
         """The most captures in one task, so that progress is seen and an interruption loses little."""

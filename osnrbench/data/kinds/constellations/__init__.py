@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from osnrbench.data.kinds.base import Kind, PhysicalCheck
-from osnrbench.data.settings import ends
+from osnrbench.data.settings import default, ends
 from osnrbench.data.variables import Variable
 from osnrbench.features.feature import MAX_SIZE, image_axes
+from osnrbench.optics.settings import MAX_TAPS
+from osnrbench.signals.formats import FORMATS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 NONLINEAR_SHARD_CAPTURES = 12  # a propagation takes about a second
 SHORTEST_SPAN_KM = 10
+POLARISATION_SUFFIXES = ("", "_y")  # of the variables of the equaliser's first and second output
 
 
 def is_nonlinear(recipe: Recipe) -> bool:
@@ -35,8 +38,12 @@ class Constellations(Kind, table="constellations"):
     symbols: int = Field(ge=256, le=1_000_000)
     image_symbols: int = Field(ge=1)
     image_sizes: tuple[Annotated[int, Field(ge=2, le=MAX_SIZE)], ...] = Field(max_length=8)
-    cma_taps: int = Field(ge=3, le=63)
+    cma_taps: int = Field(ge=3, le=MAX_TAPS)
     loadings: int = Field(1, ge=1, le=100)  # examples that share one propagation
+    equaliser: Literal["auto", "cma", "pilot"] = "auto"
+    carrier_recovery: bool = False
+    polarisations: int = Field(1, ge=1, le=2)
+    store_sent: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -56,6 +63,23 @@ class Constellations(Kind, table="constellations"):
                 raise ValueError(f"span_km must be 0, for a linear link, or at least {SHORTEST_SPAN_KM}")
             if "gain_db" in settings:
                 raise ValueError("gain_db does not apply to symbols stored at unit power; remove it")
+            if largest.noise_figure_db and not largest.span_km:
+                raise ValueError("noise_figure_db needs amplified spans; set span_km, or noise_figure_db = 0")
+            if largest.noise_figure_db and any(split.osnr == "grid" for split in recipe.splits.values()):
+                raise ValueError('noise_figure_db moves OSNRs off the grid; give every split osnr = "uniform"')
+
+    def equaliser_for(self, recipe: Recipe) -> Literal["auto", "cma", "pilot"]:
+        """The recipe's equaliser. "auto" becomes "pilot" where formats or shaping go beyond the papers' receiver.
+
+        The choice holds for the whole dataset, so that the receiver's traces cannot give a format away.
+        """
+        other_formats = any(format not in FORMATS for format in recipe.formats)
+        set_by_entropy = any(
+            recipe.settings(link).get(key, default(key)) != default(key)
+            for link in recipe.links
+            for key in ("entropy_bit", "entropy_share")
+        )
+        return "pilot" if self.equaliser == "auto" and (other_formats or set_by_entropy) else self.equaliser
 
     @property
     def signal(self) -> str:
@@ -65,8 +89,14 @@ class Constellations(Kind, table="constellations"):
         out = {"snr_db": Variable("measured against the symbols sent; never a model input", units="dB")}
         if is_nonlinear(recipe):
             out["gsnr_db"] = Variable("signal power over ASE and nonlinear noise in 12.5 GHz", units="dB")
+        output = "pilot-aided" if self.equaliser_for(recipe) == "pilot" else "CMA"
         axes = (("symbol", self.symbols), ("iq", 2))
-        out["symbols"] = Variable("equalised symbols of one CMA output, at unit power", "i2", "1", axes)
+        out["symbols"] = Variable(f"equalised symbols of one {output} output, at unit power", "i2", "1", axes)
+        if self.polarisations == 2:
+            out["symbols_y"] = Variable("equalised symbols of the other polarisation, at unit power", "i2", "1", axes)
+            out["snr_y_db"] = Variable("of symbols_y, against the symbols sent; never a model input", units="dB")
+        for suffix in POLARISATION_SUFFIXES[: self.polarisations] if self.store_sent else ():
+            out[f"sent{suffix}"] = Variable(f"what was sent as symbols{suffix}; never a model input", "i2", "1", axes)
         meanings = {
             "density": "probability per pixel, over -2 to 2",
             "radon": "Radon transform of the square root of the density",
@@ -79,6 +109,10 @@ class Constellations(Kind, table="constellations"):
     @property
     def rows_per_capture(self) -> int:
         return self.loadings
+
+    @property
+    def other_signals(self) -> tuple[str, ...]:
+        return ("symbols_y",) if self.polarisations == 2 else ()
 
     @property
     def default_input(self) -> str:
@@ -94,7 +128,7 @@ class Constellations(Kind, table="constellations"):
 
     @property
     def carrier_recovered(self) -> bool:
-        return False
+        return self.carrier_recovery
 
     def without_stored_features(self) -> dict[str, Any]:
         return {"image_sizes": []}
@@ -102,7 +136,12 @@ class Constellations(Kind, table="constellations"):
     def fill(self, recipe: Recipe, link: Link, format: Format, keys: list[str], rows: Table) -> None:
         from osnrbench.data.kinds.constellations import chain
 
-        chain.fill(self, link, format, keys, self.step(recipe), rows)
+        chain.fill(self, recipe, link, format, keys, rows)
+
+    def notices(self, recipe: Recipe) -> list[str]:
+        from osnrbench.data.kinds.constellations import losses
+
+        return losses.notices(self, recipe)
 
     def captures_per_shard(self, recipe: Recipe) -> int:
         return NONLINEAR_SHARD_CAPTURES if is_nonlinear(recipe) else super().captures_per_shard(recipe)
