@@ -87,7 +87,7 @@ def _fit(
     stretched, weights = shaped(alphabet, shaping)
     stretch, noise = float(abs(stretched[0] / alphabet[0])), 10 ** (-snr_db / 10)
     scale = np.sqrt(1 + noise) / stretch
-    y, turn, _ = carrier.recover(symbols * np.float32(scale), alphabet, snr_db, walk, still)
+    y, turn, _, _ = carrier.recover(symbols * np.float32(scale), alphabet, snr_db, walk, still)
     pilots = PILOTS / np.float32(stretch)
     pilots = pilots[: 4 * (abs(pilots[0] - alphabet).min() > 0.05)]
     ideal, share, noise = np.concatenate([alphabet, pilots]), 0.005 * bool(len(pilots)), noise / stretch**2
@@ -152,7 +152,7 @@ def identify(trace: np.ndarray, format: str | None = None) -> Verdict:
     if reason := _objection(part):
         return refusal(reason)
 
-    plain, any_shape = rings.fit(part)[0], rings.fit(part, SHAPINGS)[0]
+    plain, any_shape = np.stack(rings.fit(part)[:4], 1), np.stack(rings.fit(part, SHAPINGS)[:4], 1)
     power = abs(part).astype(float) ** 2
     if np.mean(power**2) / np.mean(power) ** 2 > 1.88:
         return refusal("the amplitudes are those of noise, with no constellation in them")

@@ -1,6 +1,11 @@
-"""Maximum-likelihood fits of each format's mixture of Rice distributions to the amplitudes."""
+"""Maximum-likelihood fits of a format's rings to the amplitudes, which need no carrier recovery.
+
+In circular Gaussian noise the amplitude of each ring of points has a Rice distribution. A format is a
+mixture of those, and is compared with the histogram of amplitudes at each SNR on a grid.
+"""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import i0e
@@ -9,58 +14,91 @@ from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.kernel import kernel
 from osnrbench.signals.symbols import points, shaped
 
-BINS, REACH = 256, 2.4
+BINS = 256
+REACH = 2.4  # the histogram's last amplitude, at unit power
 SNR_STEP_DB = 0.5
 SNRS_DB = np.arange(-2, 42 + SNR_STEP_DB, SNR_STEP_DB)
+BACKGROUND = 1e-6  # a flat density, so that one outlier cannot rule a format out
+LEAST_CURVATURE = 1e-3  # keeps the standard error finite where the likelihood is flat
+FLOPS_PER_AMPLITUDE = 6  # two squares, their sum, its root, a scaling and a count
+
+
+class RingFits(NamedTuple):
+    """The best fit of each of the paper's formats. Each array has shape (format,)."""
+
+    log_likelihood: np.ndarray
+    snr_db: np.ndarray
+    snr_error_db: np.ndarray  # the standard error
+    shaping: np.ndarray
+    flops: float
 
 
 @kernel
 def amplitude_counts(symbols: np.ndarray, bins: int, reach: float) -> np.ndarray:
     """Counts of |symbol| in equal bins over [0, reach); the last bin also takes everything beyond."""
-    places, scale = np.empty(symbols.size, np.uint32), np.float32(bins / reach)
+    scale = np.float32(bins / reach)
+    indices = np.empty(symbols.size, np.uint32)
     for k in range(symbols.size):
         amplitude = np.sqrt(symbols[k].real * symbols[k].real + symbols[k].imag * symbols[k].imag)
-        places[k] = np.int32(min(amplitude * scale, np.float32(bins - 1)))
+        indices[k] = np.int32(min(amplitude * scale, np.float32(bins - 1)))
     counts = np.zeros(bins, np.int32)
-    for place in places:
-        counts[place] += 1
+    for index in indices:
+        counts[index] += 1
     return counts
 
 
 def rice(amplitude: np.ndarray, radius: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
     """The density of |radius + n| for circular Gaussian n of power `noise`."""
-    return 2 * amplitude / noise * np.exp(-((amplitude - radius) ** 2) / noise) * i0e(2 * amplitude * radius / noise)
+    gaussian = np.exp(-((amplitude - radius) ** 2) / noise)
+    return 2 * amplitude / noise * gaussian * i0e(2 * amplitude * radius / noise)
+
+
+def rings_of(alphabet: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rising radii of a constellation's rings, and the ring of each point."""
+    return np.unique(abs(alphabet).round(4), return_inverse=True)
 
 
 @cache
 def _templates(shaping: float) -> np.ndarray:
     """The log-probability of each amplitude bin at unit total power, indexed [format, SNR, bin]."""
     width = REACH / BINS
-    amplitude, noise = (np.arange(BINS) + 0.5) * width, 1 / (1 + 10 ** (SNRS_DB[:, None] / 10))
-    out = np.zeros((len(FORMATS), len(SNRS_DB), BINS))
-    for density, format in zip(out, FORMATS, strict=True):
-        alphabet, weights = shaped(points(format), shaping)
-        radii, ring = np.unique(abs(alphabet).round(4), return_inverse=True)
-        for radius, weight in zip(radii, np.bincount(ring, weights), strict=True):
-            density += weight * rice(amplitude, radius * np.sqrt(1 - noise), noise + width**2 / 6)
-    out += 1e-6  # so that one outlier cannot rule a format out
-    return np.log(out / out.sum(-1, keepdims=True))
+    amplitude = (np.arange(BINS) + 0.5) * width
+    noise = 1 / (1 + 10 ** (SNRS_DB[:, None] / 10))
+    binned_noise = noise + width**2 / 6  # a bin's width blurs like this much more noise
+
+    densities = np.zeros((len(FORMATS), len(SNRS_DB), BINS))
+    for density, format in zip(densities, FORMATS, strict=True):
+        alphabet, priors = shaped(points(format), shaping)
+        radii, ring = rings_of(alphabet)
+        for radius, prior in zip(radii, np.bincount(ring, priors), strict=True):
+            density += prior * rice(amplitude, radius * np.sqrt(1 - noise), binned_noise)
+    densities += BACKGROUND
+    return np.log(densities / densities.sum(axis=-1, keepdims=True))
 
 
-def fit(symbols: np.ndarray, shapings: tuple[float, ...] = (0.0,)) -> tuple[np.ndarray, float]:
-    """For each format, its best (log-likelihood, SNR in dB, that SNR's standard error, shaping), and the FLOPs."""
+def fit_flops(symbols: int, shapings: int = 1) -> int:
+    """Counting the amplitudes, then one dot product with the counts for each format, shaping and SNR."""
+    return FLOPS_PER_AMPLITUDE * symbols + 2 * BINS * len(FORMATS) * shapings * len(SNRS_DB)
+
+
+def fit(symbols: np.ndarray, shapings: tuple[float, ...] = (0.0,)) -> RingFits:
+    """Fit each of the paper's six formats to complex64 symbols at unit power, at the best of `shapings`."""
     counts = amplitude_counts(symbols, BINS, REACH).astype(float)
-    likelihood = np.stack([_templates(shaping) @ counts for shaping in shapings], 1)
-    shaping, level = np.unravel_index(likelihood.reshape(len(FORMATS), -1).argmax(1), likelihood.shape[1:])
+    likelihood = np.stack([_templates(shaping) @ counts for shaping in shapings], axis=1)
+    best = likelihood.reshape(len(FORMATS), -1).argmax(axis=1)
+    shaping, level = np.unravel_index(best, likelihood.shape[1:])
     level = level.clip(1, len(SNRS_DB) - 2)
-    below, at, above = (likelihood[np.arange(len(FORMATS)), shaping, level + side] for side in (-1, 0, 1))
-    slope, curvature = (above - below) / 2, np.maximum(2 * at - above - below, 1e-3)
+
+    # A parabola through the best SNR and its two neighbours gives the peak and its width.
+    formats = np.arange(len(FORMATS))
+    below, at, above = (likelihood[formats, shaping, level + side] for side in (-1, 0, 1))
+    slope = (above - below) / 2
+    curvature = np.maximum(2 * at - above - below, LEAST_CURVATURE)
     shift = (slope / curvature).clip(-1, 1)
-    peak = at + slope * shift - curvature * shift**2 / 2
-    columns = (
-        peak,
-        SNRS_DB[level] + SNR_STEP_DB * shift,
-        SNR_STEP_DB / np.sqrt(curvature),
-        np.array(shapings)[shaping],
+    return RingFits(
+        log_likelihood=at + slope * shift - curvature * shift**2 / 2,
+        snr_db=SNRS_DB[level] + SNR_STEP_DB * shift,
+        snr_error_db=SNR_STEP_DB / np.sqrt(curvature),
+        shaping=np.array(shapings)[shaping],
+        flops=fit_flops(len(symbols), len(shapings)),
     )
-    return np.stack(columns, 1), 6 * len(symbols) + 2 * BINS * likelihood.size

@@ -1,18 +1,34 @@
-"""Statistics of the amplitudes alone, which need no carrier recovery."""
+"""`histogram_N`: the histogram of the amplitudes in N bins, which needs no carrier recovery."""
 
 import numpy as np
 
-from osnrbench.dsp.rings import amplitude_counts
-from osnrbench.features.feature import Counted, Feature, check_size
+from osnrbench.dsp.rings import FLOPS_PER_AMPLITUDE, amplitude_counts
+from osnrbench.features.feature import Feature, check_size
 
-MAX_AMPLITUDE = 2.0
+MAX_AMPLITUDE = 2.0  # for symbols at unit power
 
 
-def histogram(symbols: np.ndarray, bins: int) -> tuple[np.ndarray, float]:
-    """The share of amplitudes in each bin over [0, 2), and the FLOPs spent."""
-    return amplitude_counts(symbols, bins, MAX_AMPLITUDE) / len(symbols), 6 * len(symbols) + bins
+def histogram(symbols: np.ndarray, bins: int) -> np.ndarray:
+    """The share of amplitudes in each bin over [0, 2). The last bin also takes all beyond."""
+    return amplitude_counts(symbols, bins, MAX_AMPLITUDE) / len(symbols)
+
+
+def flops(symbols: int, bins: int) -> int:
+    """Counting each amplitude, then one division per bin."""
+    return FLOPS_PER_AMPLITUDE * symbols + bins
 
 
 def sized(bins: int) -> Feature:
+    """The histogram with this many bins."""
     check_size("histogram", bins)
-    return Feature(f"histogram_{bins}", lambda symbols: Counted(*histogram(symbols, bins)), "symbols")
+    axis = f"amplitude_{bins}"
+    centres = (np.arange(bins) + 0.5) * (MAX_AMPLITUDE / bins)
+    return Feature(
+        f"histogram_{bins}",
+        lambda symbols: histogram(symbols, bins),
+        "symbols",
+        flops=lambda symbols: flops(symbols, bins),
+        axes=((axis, bins),),
+        meaning="share of the symbols in each bin of amplitude, over 0 to 2",
+        coordinates={axis: (centres.tolist(), "1")},
+    )

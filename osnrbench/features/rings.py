@@ -1,16 +1,24 @@
-"""How well each of the paper's formats fits the amplitudes."""
+"""`rings`: how well each of the paper's formats fits the amplitudes."""
 
 import numpy as np
 
-from osnrbench.dsp.rings import fit
-from osnrbench.features.feature import Counted, Feature
+from osnrbench.dsp.rings import fit, fit_flops
+from osnrbench.features.feature import Feature
+from osnrbench.signals.formats import FORMATS
 
 
-def rings(symbols: np.ndarray) -> tuple[np.ndarray, float]:
+def rings(symbols: np.ndarray) -> np.ndarray:
     """For each unshaped format: log-likelihood below the best format's, SNR in dB and its standard error."""
-    fits, flops = fit(symbols)
-    fits[:, 0] -= fits[:, 0].max()
-    return fits[:, :3], flops
+    fits = fit(symbols)
+    below_best = fits.log_likelihood - fits.log_likelihood.max()
+    return np.stack([below_best, fits.snr_db, fits.snr_error_db], axis=1)
 
 
-FEATURE = Feature("rings", lambda symbols: Counted(*rings(symbols)), "symbols")
+FEATURE = Feature(
+    "rings",
+    rings,
+    "symbols",
+    flops=fit_flops,
+    axes=(("ring_format", len(FORMATS)), ("ring_fit", 3)),
+    meaning="for each format: log-likelihood below the best, SNR in dB, and its standard error",
+)

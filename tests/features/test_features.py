@@ -49,13 +49,13 @@ def test_halved_images_equal_those_made_directly():
 
 def test_histogram_matches_numpy():
     expected = np.histogram(abs(LOPSIDED), 128, (0, 2))[0] / len(LOPSIDED)
-    np.testing.assert_allclose(histogram.histogram(LOPSIDED, 128)[0], expected)
+    np.testing.assert_allclose(histogram.histogram(LOPSIDED, 128), expected)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_rings_and_decisions_find_the_format_and_snr_through_a_frequency_offset(format):
     symbols, truth = capture(np.random.default_rng(1), format, 16_000, 23, recovered=False)
-    fits, _ = rings.rings(unit_power(symbols))
+    fits = rings.rings(unit_power(symbols))
     assert FORMATS[fits[:, 0].argmax()] == format
     assert fits[FORMATS.index(format), 1] == pytest.approx(truth, abs=0.6)
     (index, noise), _ = decisions.decisions(unit_power(symbols))
@@ -65,5 +65,5 @@ def test_rings_and_decisions_find_the_format_and_snr_through_a_frequency_offset(
 
 def test_the_ring_interval_covers_the_snr():
     rng = np.random.default_rng(2)
-    fits = np.array([rings.rings(unit_power(capture(rng, "16QAM", 4000, 17.2)[0]))[0][2] for _ in range(300)])
+    fits = np.array([rings.rings(unit_power(capture(rng, "16QAM", 4000, 17.2)[0]))[2] for _ in range(300)])
     assert 0.9 <= np.mean(abs(fits[:, 1] - 17.2) < 1.96 * fits[:, 2]) <= 0.99
