@@ -34,7 +34,7 @@ LIMITS = {
     "turning_krad_s": (0, 50_000),  # a lightning strike reaches several Mrad/s
 }
 SHARD_SAMPLES = 200 * 32_768  # about two seconds of work
-MILLISECONDS_PER_SAMPLE = 3e-4
+MILLISECONDS_PER_SAMPLE = 2e-4
 
 
 class Waveforms(Kind, table="waveforms"):
@@ -64,8 +64,9 @@ class Waveforms(Kind, table="waveforms"):
 
     def check(self, recipe: Recipe) -> None:
         for name in recipe.links:
-            if recipe.extreme_links(name)[1].span_km:
-                raise ValueError("waveforms are simulated on linear links only; remove span_km")
+            largest = recipe.extreme_links(name)[1]
+            if largest.span_km or largest.noise_figure_db:
+                raise ValueError("waveforms are simulated on linear links only; remove span_km and noise_figure_db")
             if "gain_db" in recipe.settings(name):
                 raise ValueError("gain_db does not apply to a receiver with gain control; remove it")
 
