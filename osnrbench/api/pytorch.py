@@ -5,78 +5,104 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset as Base
-from torch.utils.data._utils.collate import default_collate_fn_map
 
 from osnrbench.api.datasets import Splits
-from osnrbench.data.inputs import Input, check_input
+from osnrbench.data.inputs import Input, InputLike, check_input, resolve, symbol_count
 from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
+from osnrbench.errors import unknown
+from osnrbench.evaluation.metrics import natural_order
 from osnrbench.signals.symbols import format_index
 
-Item = dict[str, torch.Tensor]
+Item = dict[str, Any]  # tensors by name
 
 
-class _Row(dict):
-    """One example of a `_Batch`. Its type tells the default collate function that the batch is ready."""
+class TorchDataset(torch.utils.data.Dataset[Item]):
+    """Examples as dictionaries of tensors: each input by name, `osnr_db`, `format` and any other targets.
 
+    It keeps no file open, so it is safe with DataLoader workers. A subclass may override `__getitem__`.
 
-class _Batch(Sequence):
-    def __init__(self, tensors: Item) -> None:
-        self.tensors = tensors
+    Args:
+        dataset: An official name, a recipe file, a dataset folder, or what `load` gave, filtered or not.
+        split: One split or several; None for all. By default it is `train`, or every row that `load` gave.
+        inputs: Names such as "radon_32" or "hybrid_error_deg", your own functions of one example's complex
+            signal, or `Feature`s. By default, the dataset's usual input.
+        where: Only the rows with these values, such as `{"format": "16QAM", "osnr_db": "20..25"}`.
+        set: Changes to the recipe, such as `{"seed": 7}`.
+        symbols: How many symbols of each example the inputs are made from.
+        targets: Any further variables to yield, such as "snr_db", "distance_km" or "link".
 
-    def __len__(self) -> int:
-        return len(self.tensors["osnr_db"])
+    Attributes:
+        ids: The id of each example.
+        classes: For `format` and any other target that is text, the names that its integers stand for.
+            Formats are `FORMATS`, followed by any others that the dataset has. The target `id` stays text.
 
-    def __getitem__(self, row: Any) -> Any:
-        if isinstance(row, slice):
-            return _Batch({name: tensor[row] for name, tensor in self.tensors.items()})
-        return _Row({name: tensor[row] for name, tensor in self.tensors.items()})
-
-
-def _collate(rows: Sequence[Item], **_: Any) -> Item:
-    return rows.tensors if isinstance(rows, _Batch) else torch.utils.data.default_collate([dict(row) for row in rows])
-
-
-default_collate_fn_map[_Row] = _collate
-
-
-class TorchDataset(Base):
-    """Examples as dictionaries of tensors: each input by name, `osnr_db`, and `format` as an index into FORMATS.
-
-    It keeps no file open, so it is safe with DataLoader workers. `ids[i]` is the id of example i.
+    Example:
+        >>> import osnrbench
+        >>> data = osnrbench.TorchDataset("sequences-guard", "val", targets="distance_km")
+        >>> list(data[0])
+        ['samples', 'osnr_db', 'format', 'distance_km']
     """
 
     def __init__(
         self,
         dataset: Dataset,
-        split: Splits = "train",
-        inputs: str | Sequence[str] | None = None,
+        split: Splits = "",
+        inputs: InputLike | Sequence[InputLike] | None = None,
         where: Where | None = None,
         set: Mapping[str, Any] | None = None,
         symbols: int | None = None,
+        targets: str | Sequence[str] = (),
     ) -> None:
         source = Source.of(dataset, set)
-        inputs = inputs or source.recipe.kind.default_input
-        names = [inputs] if isinstance(inputs, str) else inputs
+        recipe = source.recipe
+        if split == "" and source.loaded is None:
+            split = "train"
+        symbols = symbol_count(recipe, source.symbols if symbols is None else symbols)
+        reads = resolve(inputs or recipe.kind.default_input)
+        for input in reads:
+            check_input(recipe, input)
+        names = ["osnr_db", "format", *([targets] if isinstance(targets, str) else targets)]
         for name in names:
-            check_input(source.recipe, name)
+            if name not in recipe.variables:
+                raise unknown("target", name, recipe.variables)
+
         examples = source.examples(source.splits(split), where)
         self.ids = examples.labels["id"]
-        self._readers = [Input(examples, name, symbols) for name in names]
-        self._labels = {
-            "osnr_db": examples.labels["osnr_db"].astype(np.float32),
-            "format": format_index(examples.labels["format"]),
-        }
+        self.classes = {"format": recipe.classes, "link": tuple(natural_order(recipe.links))}
+        self._readers = [Input(examples, input, symbols) for input in reads]
+        self._readers += [Input.of_variable(examples, name, symbols) for name in names if name not in examples.labels]
+        for reader in self._readers:
+            reader.prepare()
+        self._labels = {name: self._target(name, examples.labels[name]) for name in names if name in examples.labels}
+
+    def _target(self, name: str, column: np.ndarray) -> np.ndarray:
+        """A label in a type that a loss takes: float32, or int64 for whole numbers and classes."""
+        if column.dtype.kind == "f":
+            return column.astype(np.float32)
+        if column.dtype.kind != "U" or name == "id":
+            return column
+        distinct, index = np.unique(column, return_inverse=True)
+        classes = self.classes.setdefault(name, tuple(natural_order(distinct.tolist())))
+        return format_index(distinct, classes)[index]
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, index: int) -> Item:
-        return dict(self.__getitems__([index])[0])
+        return self._read([index])[0]
 
-    def __getitems__(self, indices: Sequence[int]) -> Sequence[Item]:
+    def __getitems__(self, indices: Sequence[int]) -> list[Item]:
+        """What a DataLoader calls. The examples are read together, unless a subclass makes each in its own way."""
+        if type(self).__getitem__ is not TorchDataset.__getitem__:
+            return [self[index] for index in indices]
+        return self._read(indices)
+
+    def _read(self, indices: Sequence[int]) -> list[Item]:
         rows = np.asarray(indices)
         arrays = {reader.name: reader(rows) for reader in self._readers}
-        arrays |= {name: column[rows] for name, column in self._labels.items()}
-        return _Batch({name: torch.from_numpy(array) for name, array in arrays.items()})
+        arrays |= {name: column[rows] for name, column in self._labels.items() if name not in arrays}
+        columns = [
+            array.tolist() if name == "id" else torch.from_numpy(array).unbind() for name, array in arrays.items()
+        ]
+        return [dict(zip(arrays, values, strict=True)) for values in zip(*columns, strict=True)]

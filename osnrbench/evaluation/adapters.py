@@ -1,47 +1,23 @@
 """Outside models as estimators: Python functions and PyTorch modules."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from osnrbench.errors import OsnrbenchError, unknown
+from osnrbench.data.inputs import name_of
+from osnrbench.evaluation import batches
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
-from osnrbench.evaluation.predictions import format_names
-from osnrbench.signals.formats import FORMATS
-
-OUTPUTS = ("osnr_db", "format", "format_logits", "osnr_logits", "levels_db")
+from osnrbench.evaluation.outputs import estimates_of
+from osnrbench.features.feature import Feature
 
 
-def _array(value: Any) -> np.ndarray:
-    array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
-    return array[:, 0] if array.shape[1:] == (1,) else array
-
-
-def estimates_of(output: Any, name: str) -> Estimates:
-    """Read a model's output: OSNRs, a pair (OSNRs, format names or logits), or a mapping with keys of OUTPUTS."""
-    if not isinstance(output, Mapping):
-        output = dict(zip(OUTPUTS, output, strict=False)) if isinstance(output, tuple) else {"osnr_db": output}
-    for key in output:
-        if key not in OUTPUTS:
-            raise unknown(f"output of {name}", key, OUTPUTS)
-    given = {key: _array(value) for key, value in output.items() if value is not None}
-    if "osnr_db" not in given or given["osnr_db"].dtype.kind not in "iuf":
-        raise OsnrbenchError(f"{name} must return osnr_db, one number per example")
-    format = given.get("format", given.get("format_logits"))
-    if format is not None and format.dtype.kind in "iufb":
-        if format.shape[1:] != (len(FORMATS),) or np.isnan(format).any():
-            raise OsnrbenchError(
-                f"{name} must give formats as names, or as six scores in the order {', '.join(FORMATS)}"
-            )
-        format = np.array(FORMATS)[format.argmax(1)]
-    elif format is not None:
-        format = format_names(format.astype(str), name)
-    logits, levels = given.get("osnr_logits"), given.get("levels_db")
-    if (None if logits is None else logits.shape[1:]) != (None if levels is None else levels.shape):
-        raise OsnrbenchError(f"{name} must give osnr_logits and levels_db together, one level per column")
-    return Estimates(given["osnr_db"].astype(float), format, logits, levels)
+def _declared_formats(model: Any) -> tuple[str, ...] | None:
+    """The order of a model's format scores, if it has an attribute `formats` that lists names."""
+    formats = getattr(model, "formats", None)
+    if isinstance(formats, list | tuple) and all(isinstance(name, str) for name in formats):
+        return tuple(formats) or None
+    return None
 
 
 class FunctionEstimator:
@@ -49,35 +25,104 @@ class FunctionEstimator:
 
     symbols: int | None = None
 
-    def __init__(self, function: Callable[..., Any], inputs: Sequence[str]) -> None:
-        self.function, self.inputs = function, tuple(inputs)
+    def __init__(self, function: Callable[..., Any], inputs: Sequence[str | Feature]) -> None:
+        self.function = function
+        self.inputs = tuple(inputs)
         self.name: str = getattr(function, "__name__", type(function).__name__)
+        self.formats = _declared_formats(function)
 
     def predict(self, batch: Batch) -> Estimates:
-        return estimates_of(self.function(*(batch[name] for name in self.inputs)), self.name)
+        arrays = [batch[name_of(input)] for input in self.inputs]
+        return estimates_of(self.function(*arrays), self.name, self.formats)
 
     def cost(self, example: Batch) -> Cost | None:
         return None
 
 
+@contextlib.contextmanager
+def _evaluation_mode(module: Any) -> Iterator[None]:
+    """Turn off dropout and the like for a while. Many modules cannot be copied, so this one is put back."""
+    modes = {part: part.training for part in module.modules() if hasattr(part, "training")}
+    if not any(modes.values()):
+        yield
+        return
+    with contextlib.suppress(NotImplementedError):  # from torch.export, whose mode is fixed
+        module.eval()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(NotImplementedError):
+            module.train(modes.get(module, False))
+        for part, was_training in modes.items():
+            part.training = was_training
+
+
+def _fixed_batch_size(module: Any) -> int | None:
+    """The batch size that `torch.export` built into a module, unless it was told to leave it free."""
+    import torch
+
+    if not isinstance(module, torch.fx.GraphModule):
+        return None
+    shapes = [getattr(node.meta.get("val"), "shape", ()) for node in module.graph.find_nodes(op="placeholder")]
+    return next((shape[0] for shape in shapes if shape and isinstance(shape[0], int)), None)
+
+
 class ModuleEstimator:
-    """Runs a copy of a PyTorch module in evaluation mode, on the device that holds it."""
+    """Runs a PyTorch module in evaluation mode, on the device that holds it; or a copy, on another `device`."""
 
     symbols: int | None = None
 
-    def __init__(self, module: Any, inputs: Sequence[str]) -> None:
-        self.module, self.inputs, self.name = copy.deepcopy(module).eval(), tuple(inputs), type(module).__name__
+    def __init__(self, module: Any, inputs: Sequence[str | Feature], device: str | None = None) -> None:
+        import torch
+
+        from osnrbench.evaluation.devices import torch_device
+
+        self._uncompiled = getattr(module, "_orig_mod", module)  # torch.compile hides the operations
+        self.name: str = getattr(module, "original_name", type(self._uncompiled).__name__)
+        self.inputs = tuple(inputs)
+        self.formats = _declared_formats(module)
+        tensors = [*module.parameters(), *module.buffers()]
+        self._home = tensors[0].device if tensors else torch.device("cpu")
+        self._device = self._home if device is None else torch_device(device)
+        self.module = module if self._device == self._home else copy.deepcopy(self._uncompiled).to(self._device)
+        self._batch_size = _fixed_batch_size(module)
+
+        # Inputs are float32, unless the module refuses that and has weights of another precision.
+        real_types = [tensor.real.dtype for tensor in tensors if tensor.is_floating_point() or tensor.is_complex()]
+        self._dtypes = list(dict.fromkeys([torch.float32, *real_types]))
+
+    def _tensors(self, batch: Batch, dtype: Any, device: Any) -> list[Any]:
+        import torch
+
+        return [torch.tensor(batch[name_of(input)], dtype=dtype, device=device) for input in self.inputs]
+
+    def _predict(self, batch: Batch) -> Estimates:
+        failures = []
+        for dtype in self._dtypes:
+            try:
+                output = self.module(*self._tensors(batch, dtype, self._device))
+            except (RuntimeError, ValueError) as failure:
+                failures.append(failure)
+            else:
+                self._dtypes = [dtype]
+                return estimates_of(output, self.name, self.formats)
+        raise failures[-1]
 
     def predict(self, batch: Batch) -> Estimates:
         import torch
 
-        device = next((parameter.device for parameter in self.module.parameters()), "cpu")
-        with torch.no_grad():
-            return estimates_of(self.module(*(torch.tensor(batch[k], device=device) for k in self.inputs)), self.name)
+        with _evaluation_mode(self.module), torch.no_grad():
+            if self._batch_size:
+                return batches.predict_in_fixed_size(self._predict, batch, self._batch_size)
+            return self._predict(batch)
 
     def cost(self, example: Batch) -> Cost:
-        import torch
-
         from osnrbench.evaluation.costs import torch_flops
 
-        return torch_flops.count(copy.deepcopy(self.module).cpu(), *(torch.tensor(example[k]) for k in self.inputs))
+        if len(self._dtypes) > 1:
+            self.predict(example)  # which settles the precision
+        module = self._uncompiled if self._home.type == "cpu" else copy.deepcopy(self._uncompiled).cpu()
+        size = self._batch_size or batches.size(example)
+        with _evaluation_mode(module):
+            cost = torch_flops.count(module, *self._tensors(batches.padded(example, size), self._dtypes[0], "cpu"))
+        return cost.scaled(batches.size(example) / size)

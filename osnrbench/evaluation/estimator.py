@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Estimator(Protocol):
 
     Attributes:
         name: What the model is called in scores and messages.
-        inputs: The names of what it reads, such as ("radon_32",) or ("symbols", "hybrid_error_deg").
+        inputs: What it reads, by name or as a `Feature`, such as ("symbols", "hybrid_error_deg").
         symbols: How many symbols it was made for; None if it has no preference.
 
     Example:
@@ -102,7 +102,7 @@ class Estimator(Protocol):
     """
 
     name: str
-    inputs: tuple[str, ...]
+    inputs: tuple[Any, ...]
     symbols: int | None
 
     def predict(self, batch: Batch) -> Estimates:

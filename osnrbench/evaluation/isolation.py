@@ -55,7 +55,7 @@ class Isolated:
     """
 
     name: str
-    inputs: tuple[str, ...]
+    inputs: tuple[Any, ...]
     symbols: int | None
 
     def __init__(self, opener: Callable[..., Estimator], *arguments: Any, limits: Limits | None = None) -> None:
@@ -115,7 +115,8 @@ class Isolated:
         except OsnrbenchError:
             self.close()
             raise
-        vars(self).update(attributes)
+        if not hasattr(self, "inputs"):  # a later child is the same model
+            vars(self).update(attributes)
 
     def _ask(self, request: tuple[Any, Any], seconds: float, rule: str) -> Any:
         assert self._child

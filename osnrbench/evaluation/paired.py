@@ -74,35 +74,21 @@ class Design:
         if standard_error == 0:
             return Difference(mean, [mean, mean], float(mean == 0))
 
-        freedom = self._degrees_of_freedom(gaps, totals)
+        freedom = self._degrees_of_freedom()
         half_width = float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) * standard_error
         p = 2 * float(stdtr(freedom, -abs(mean) / standard_error))
         return Difference(mean, [mean - half_width, mean + half_width], p)
 
-    def _degrees_of_freedom(self, gaps: np.ndarray, totals: np.ndarray) -> float:
+    def _degrees_of_freedom(self) -> float:
         """Captures less strata, or fewer where captures differ in size and the large ones dominate.
 
-        This is Satterthwaite's (tr C)² / tr C², as Imbens and Kolesár use it. C is the covariance of the
-        corrected residuals u / √(1 − w), if each example has an error of its own and one of its capture.
+        That is Satterthwaite's (tr C)² / tr C², where C is the covariance of the corrected residuals
+        u / √(1 − w) of independent examples: w on its diagonal, and −√(q q') off it, with q = w² / (1 − w).
         """
         if np.ptp(self.sizes) == 0:
             return float(len(self.sizes) - self.stratum.max() - 1)
-        within = gaps - (totals / self.sizes)[self.capture]
-        own = (within**2).sum() / (len(gaps) - len(self.sizes))
-        shared = max(np.var(totals / self.sizes, ddof=1) - own * np.mean(1 / self.sizes), 0)
-        variance = self.sizes * own + self.sizes**2 * shared  # of each capture's total
-
-        # C is a diagonal matrix D plus L Rᵀ of rank two, so no captures × captures matrix is needed.
-        correction = 1 / np.sqrt(1 - self.shares)
-        diagonal = variance * correction**2
-        share = self.shares * correction
-        rest = (self.shares * variance.sum() / 2 - variance) * correction
-        left = np.stack([share, rest], axis=1)
-        right = np.stack([rest, share], axis=1)
-        low_rank_diagonal = 2 * share * rest
-        trace = diagonal.sum() + low_rank_diagonal.sum()
-        trace_of_square = diagonal @ (diagonal + 2 * low_rank_diagonal) + np.sum((left.T @ left) * (right.T @ right))
-        return float(trace**2 / trace_of_square) if trace_of_square > 0 else len(self.sizes) - 1.0
+        q = self.shares**2 / (1 - self.shares)
+        return float(1 / (self.shares @ self.shares + q.sum() ** 2 - q @ q))
 
 
 def _group_numbers(columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,14 +1,16 @@
-"""A table as Markdown, CSV or LaTeX. Its first row is the header, and every cell stays text."""
+"""A table as Markdown, CSV, LaTeX or HTML. Its first row is the header, and every cell stays text."""
 
 import csv as csv_module
+import html as html_module
 import io
 import re
 from collections.abc import Sequence
 
-Rows = Sequence[Sequence[object]]  # None is an empty cell
+from osnrbench.files.spreadsheet import csv_cell
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+Rows = Sequence[Sequence[object]]  # None is an empty cell
+Section = str | tuple[Rows, int]  # a line of text, or a table and how many of its columns are text
+
 # An underscore inside a word, and a "<" before a space, mean nothing to Markdown.
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|&~$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = {
@@ -30,41 +32,35 @@ _LATEX = {
 }
 
 
-def _line(cell: object) -> str:
+def one_line(cell: object) -> str:
     """A cell as one line of printable text."""
     text = "" if cell is None else str(cell)
     return "".join(character if character.isprintable() else " " for character in text).strip()
 
 
-def _markdown_cell(cell: object) -> str:
-    return _MARKDOWN_MARKS.sub(r"\\\g<0>", _line(cell))
+def markdown_text(cell: object) -> str:
+    """Text in which Markdown finds no link, emphasis or tag."""
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", one_line(cell))
 
 
 def markdown(rows: Rows, left: int = 1, caption: str = "") -> str:
     """A pipe table, whose first `left` columns are text and the rest numbers."""
-    header, *body = ["| " + " | ".join(map(_markdown_cell, row)) + " |" for row in rows]
+    header, *body = ["| " + " | ".join(map(markdown_text, row)) + " |" for row in rows]
     rule = "|" + "---|" * left + "---:|" * (len(rows[0]) - left)
-    above = [_markdown_cell(caption), ""] if caption else []
+    above = [markdown_text(caption), ""] if caption else []
     return "\n".join([*above, header, rule, *body]) + "\n"
 
 
-def _csv_cell(cell: object) -> str:
-    """A spreadsheet would run a cell that starts like a formula; an apostrophe before it makes it text."""
-    text = _line(cell)
-    is_formula = text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text)
-    return "'" + text if is_formula else text
-
-
 def csv(rows: Rows) -> str:
-    """Comma-separated values. Give numbers as numbers, and they keep all their digits."""
+    """Comma-separated values, none of which a spreadsheet would run. Numbers keep all their digits."""
     out = io.StringIO()
     writer = csv_module.writer(out, lineterminator="\n")
-    writer.writerows(map(_csv_cell, row) for row in rows)
+    writer.writerows(map(csv_cell, row) for row in rows)
     return out.getvalue()
 
 
 def _latex_cell(cell: object) -> str:
-    text = re.sub(r"(?<!\S)-(?=\d)", "−", _line(cell))  # a number's sign is a minus, not a hyphen
+    text = re.sub(r"(?<!\S)-(?=\d)", "−", one_line(cell))  # a number's sign is a minus, not a hyphen
     return "".join(_LATEX.get(character, character) for character in text)
 
 
@@ -78,3 +74,15 @@ def latex(rows: Rows, left: int = 1, caption: str = "") -> str:
         opening = [r"\begin{table}", r"\centering", r"\small", rf"\caption{{{_latex_cell(caption)}}}"]
         lines = [*opening, *lines, r"\end{table}"]
     return "\n".join([r"% Needs \usepackage{booktabs}", *lines]) + "\n"
+
+
+def html(rows: Rows, left: int = 1) -> str:
+    """A bare table, which a notebook styles."""
+    lines = []
+    for number, row in enumerate(rows):
+        tag = "td" if number else "th"
+        sides = ["left"] * left + ["right"] * (len(row) - left)
+        texts = [html_module.escape(one_line(cell)) for cell in row]
+        cells = [f'<{tag} style="text-align: {side}">{text}</{tag}>' for side, text in zip(sides, texts, strict=True)]
+        lines.append(f"<tr>{''.join(cells)}</tr>")
+    return f"<table><thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>"
