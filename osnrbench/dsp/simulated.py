@@ -1,6 +1,7 @@
 """The receiver at the end of a simulated link: noise loading, detection, static filters, equaliser and carrier."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,11 +38,15 @@ class Reception:
 
 def static_filters(electrical: np.ndarray, link: Link) -> np.ndarray:
     """The waveform, (2, samples), of an electrical spectrum after the matched filter and dispersion compensation."""
-    bins = electrical.shape[1]
+    electrical *= _static_response(electrical.shape[1], link)
+    return waveform_of(electrical)
+
+
+@lru_cache(maxsize=2)
+def _static_response(bins: int, link: Link) -> np.ndarray:
     # Centring the compensation on the offset carrier removes only a delay: the clock recovery is ideal.
     compensation = fibre.dispersion(bins, link.sample_rate_ghz, -link.dispersion_ps_nm, link.frequency_offset_ghz)
-    electrical *= pulse(bins, link.roll_off) * compensation
-    return waveform_of(electrical)
+    return pulse(bins, link.roll_off) * compensation
 
 
 def detected(arrival: Arrival, link: Link, osnr_db: float, dsp: Dsp, streams: Streams) -> Lock:

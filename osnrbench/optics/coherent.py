@@ -13,7 +13,7 @@ from osnrbench.optics.settings import Link
 from osnrbench.optics.transmitter import random_symbols, transmit
 from osnrbench.signals.draws import Streams, phasor
 from osnrbench.signals.formats import Format
-from osnrbench.signals.fourier import fast_length, power, reband
+from osnrbench.signals.fourier import add_shifted, fast_length, power
 
 MIN_EQUALISED = 8192  # the equaliser always gets this many symbols, however few are kept
 GUARD_SYMBOLS = 64  # at each end, beyond dispersion's reach, for the pulse's tails and the equaliser's taps
@@ -46,7 +46,7 @@ def propagate(link: Link, format: str | Format, symbols: int, streams: Streams) 
 
     spectrum = _linear_line(spectrum, link, streams)
     for shift, neighbour in neighbours:
-        spectrum += reband(_linear_line(neighbour, link, streams), 2 * n, shift)
+        add_shifted(spectrum, _linear_line(neighbour, link, streams), shift)
     return Arrival(sent, spectrum, np.inf)
 
 
@@ -58,12 +58,15 @@ def _transmitter(link: Link, format: str | Format, n: int, streams: Streams) -> 
 
 def _linear_line(channel: np.ndarray, link: Link, streams: Streams) -> np.ndarray:
     """Dispersion, switches, DGD and PDL on one channel, in place. It arrives at unit power."""
-    bins = channel.shape[1]
-    channel *= fibre.dispersion(bins, link.sample_rate_ghz, link.dispersion_ps_nm)
-    network.pass_switches(channel, link)
+    channel *= _fibre_and_switches(channel.shape[1], link)
     fibre.birefringence(channel, link, streams("polarisation"))
     _to_unit_power(channel)
     return channel
+
+
+@lru_cache(maxsize=2)
+def _fibre_and_switches(bins: int, link: Link) -> np.ndarray:
+    return fibre.dispersion(bins, link.sample_rate_ghz, link.dispersion_ps_nm) * network.cascade(bins, link)
 
 
 def _nonlinear_line(
@@ -80,7 +83,8 @@ def _nonlinear_line(
 
 def _to_unit_power(channel: np.ndarray) -> None:
     """Scale a channel in place to unit power per polarisation, which is what makes the OSNR label exact."""
-    channel *= np.float32(np.sqrt(2 / power(channel)))
+    parts = channel.view(np.float32)
+    parts *= np.float32(np.sqrt(2 / power(channel)))
 
 
 def _length(link: Link, symbols: int) -> int:

@@ -1,10 +1,11 @@
-"""Linear fibre: chromatic dispersion, differential group delay and polarisation-dependent loss."""
+"""Linear fibre: chromatic dispersion, differential group delay (DGD) and polarisation-dependent loss (PDL)."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from osnrbench.optics.settings import Link
+from osnrbench.signals.bits import Bits
 from osnrbench.signals.draws import phasor, rotation
 from osnrbench.signals.fourier import frequencies
 from osnrbench.signals.kernel import kernel
@@ -36,16 +37,23 @@ def delay(n: int, rate_ghz: float, delay_ps: float) -> np.ndarray:
 
 @kernel
 def _jones(x: np.ndarray, y: np.ndarray, before: np.ndarray, late: np.ndarray, after: np.ndarray) -> None:
-    a, b, c, d = before[0, 0], before[0, 1], before[1, 0], before[1, 1]
-    e, f, g, h = after[0, 0], after[0, 1], after[1, 0], after[1, 1]
+    """[x, y] ← after · diag(late, conj(late)) · before · [x, y] at every bin."""
+    slow_from_x, slow_from_y = before[0]
+    fast_from_x, fast_from_y = before[1]
+    x_from_slow, x_from_fast = after[0]
+    y_from_slow, y_from_fast = after[1]
     for k in range(x.size):
-        slow, fast = (a * x[k] + b * y[k]) * late[k], (c * x[k] + d * y[k]) * late[k].conjugate()
-        x[k], y[k] = e * slow + f * fast, g * slow + h * fast
+        slow = (slow_from_x * x[k] + slow_from_y * y[k]) * late[k]
+        fast = (fast_from_x * x[k] + fast_from_y * y[k]) * late[k].conjugate()
+        x[k] = x_from_slow * slow + x_from_fast * fast
+        y[k] = y_from_slow * slow + y_from_fast * fast
 
 
-def birefringence(spectrum: np.ndarray, link: Link, bits: np.random.BitGenerator) -> None:
+def birefringence(spectrum: np.ndarray, link: Link, bits: Bits) -> None:
     """Apply R₃·diag(1, 10^(−PDL/20))·R₂·diag(e^(−jπfτ), e^(jπfτ))·R₁ in place, with random rotations R."""
-    first, second, third = rotation(bits), rotation(bits), rotation(bits)
-    loss = np.diag([1, 10 ** (-link.pdl_db / 20)]).astype(np.complex64)
-    late = delay(spectrum.shape[1], 2 * link.baud_gbd, link.dgd_ps / 2)
-    _jones(spectrum[0], spectrum[1], first, late, third @ loss @ second)
+    into_fibre = rotation(bits)
+    into_loss = rotation(bits)
+    into_receiver = rotation(bits)
+    loss = np.array([[1, 0], [0, 10 ** (-link.pdl_db / 20)]], np.complex64)
+    late = delay(spectrum.shape[1], link.sample_rate_ghz, link.dgd_ps / 2)
+    _jones(spectrum[0], spectrum[1], into_fibre, late, into_receiver @ loss @ into_loss)

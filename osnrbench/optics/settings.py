@@ -65,6 +65,10 @@ class Link:
         return self.baud_gbd * (1 + self.roll_off)
 
     @property
+    def spacing_ghz(self) -> float:
+        return self.spacing_baud * self.baud_gbd
+
+    @property
     def frequency_offset_ghz(self) -> float:
         return self.frequency_offset_mhz * 1e-3
 
@@ -80,6 +84,8 @@ class Link:
         """The Maxwell–Boltzmann ν with which this link sends a format, however its shaping is stated."""
         if self.shaping:
             return self.shaping
+        if not self.entropy_bit and self.entropy_share == 1:
+            return 0.0
         return entropy.shaping_for(format, entropy_of(format, 0, self.entropy_bit, self.entropy_share))
 
 

@@ -2,7 +2,8 @@
 
     ∂A/∂z = −(α/2)·A − j(β₂/2)·∂²A/∂t² + j(8/9)·γ·(|Aₓ|² + |Aᵧ|²)·A
 
-An amplifier after every span restores the launch power and adds no noise.
+An amplifier after every span restores the launch power. Its noise is added at the receiver, not here. The field is
+kept at the launch power throughout, and loss enters through each step's nonlinear phase.
 """
 
 import math
@@ -12,42 +13,61 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from osnrbench.optics import fibre, wdm
-from osnrbench.optics.settings import Link
+from osnrbench.optics import budget, devices, fibre, wdm
+from osnrbench.optics.settings import LOSS_DB_KM, Link
 from osnrbench.optics.transmitter import pulse
 from osnrbench.signals.draws import phasor
-from osnrbench.signals.fourier import frequencies, power, reband, spectrum_of, waveform_of
+from osnrbench.signals.fourier import add_shifted, frequencies, power, reband, spectrum_of, waveform_of
 
 MAX_PHASE_RAD = 0.01
 MAX_STEP_KM = 4.0
 MAX_WALK_OFF_TURNS = 0.38  # per step at the band's edge; longer steps make mixing products that are not there
-_OPERATOR_BYTES = 256 << 20  # spans repeat, so their dispersion operators are kept up to this size
+BAND_MARGIN = 1.25  # only the weakest mixing products, of the outermost frequencies, can then fold onto the channel
+MANAKOV_FACTOR = 8 / 9  # the Kerr effect averaged over random birefringence
+LEAST_LOSS_PER_KM = 1e-7  # stands for none, which would divide by zero
+OPERATOR_BYTES = 256 << 20  # spans repeat, so their dispersion operators are kept up to this size
 
 
 @dataclass(frozen=True)
 class Span:
+    """The fibre between two amplifiers. The defaults are those of standard single-mode fibre."""
+
     length_km: float
     dispersion_ps_nm_km: float
-    loss_db_km: float = 0.2
+    loss_db_km: float = LOSS_DB_KM
     gamma_per_w_km: float = 1.3
+
+
+def _centre_of_power(decay: float) -> float:
+    """The centroid of exp(−decay·x) over 0 ≤ x ≤ 1."""
+    return 1 / decay - 1 / math.expm1(decay) if decay > 1e-3 else 0.5
 
 
 def steps(span: Span, power_w: float, max_phase_rad: float, max_step_km: float) -> Iterator[tuple[float, float]]:
     """Each step's centre of power, in km from the span's start, and its nonlinear phase per watt launched.
 
-    A step ends when its mean nonlinear phase reaches `max_phase_rad` or its length `max_step_km`.
+    A step of length h from z has the phase γ·P·exp(−αz)·(1 − exp(−αh))/α. It ends when that reaches
+    `max_phase_rad`, or h reaches `max_step_km`.
     """
-    alpha = max(span.loss_db_km * math.log(10) / 10, 1e-7)
-    gamma = 8 / 9 * span.gamma_per_w_km
-    start = 0.0
-    while start < span.length_km * (1 - 1e-9):
-        remaining = math.exp(-alpha * start)
-        share = alpha * max_phase_rad / max(gamma * power_w * remaining, 1e-300)
-        length = min(-math.log1p(-share) / alpha if share < 1 else math.inf, max_step_km, span.length_km - start)
-        decay = alpha * length
-        centre = length * (1 / decay - 1 / math.expm1(decay) if decay > 1e-3 else 0.5)
-        yield start + centre, -gamma * remaining * math.expm1(-decay) / alpha
-        start += length
+    alpha = max(span.loss_db_km * math.log(10) / 10, LEAST_LOSS_PER_KM)
+    gamma = MANAKOV_FACTOR * span.gamma_per_w_km
+    start_km = 0.0
+    while start_km < span.length_km * (1 - 1e-9):
+        phase_to_infinity = gamma * math.exp(-alpha * start_km) / alpha  # per watt
+        length_km = min(max_step_km, span.length_km - start_km)
+        if phase_to_infinity * power_w > max_phase_rad:
+            length_km = min(length_km, -math.log1p(-max_phase_rad / (phase_to_infinity * power_w)) / alpha)
+        centre_km = start_km + length_km * _centre_of_power(alpha * length_km)
+        yield centre_km, phase_to_infinity * -math.expm1(-alpha * length_km)
+        start_km += length_km
+
+
+def _kerr(field: torch.Tensor, phase_per_watt: float) -> None:
+    """field ← field·exp(j·phase_per_watt·(|Aₓ|² + |Aᵧ|²))."""
+    x, y = torch.view_as_real(field)
+    squares = (x * x).addcmul_(y, y)
+    phase = (squares[:, 0] + squares[:, 1]).mul_(phase_per_watt)
+    field.mul_(torch.complex(phase.cos(), phase.sin()))
 
 
 @torch.inference_mode()
@@ -62,29 +82,27 @@ def manakov(
     """Propagate a periodic complex64 field of shape (2, samples), in √W, on the device that holds it."""
     n = field.shape[-1]
     turns_per_km = fibre.dispersion_turns(frequencies(n, rate_ghz), span.dispersion_ps_nm_km)
-    kept: dict[float, torch.Tensor] = {}
+    operators: dict[float, torch.Tensor] = {}
 
     def disperse(x: torch.Tensor, km: float) -> torch.Tensor:
         km = round(km, 9)
-        operator = kept.get(km)
+        operator = operators.get(km)
         if operator is None:
             operator = torch.from_numpy(phasor(turns_per_km * km)).to(x.device).div_(n)
-            if spans > 1 and 8 * n * len(kept) < _OPERATOR_BYTES:
-                kept[km] = operator
+            if spans > 1 and operator.nbytes * len(operators) < OPERATOR_BYTES:
+                operators[km] = operator
         return torch.fft.ifft(torch.fft.fft(x).mul_(operator), norm="forward")
 
-    plan = list(steps(span, float(field.abs().square().sum()) / n, max_phase_rad, max_step_km))
-    position = 0.0
+    power_w = float(field.abs().square().sum()) / n
+    plan = list(steps(span, power_w, max_phase_rad, max_step_km))
+    position_km = 0.0
     for _ in range(spans):
-        for centre, phase_per_watt in plan:
-            field = disperse(field, centre - position)
-            x, y = torch.view_as_real(field)
-            squares = (x * x).addcmul_(y, y)
-            phase = (squares[:, 0] + squares[:, 1]).mul_(phase_per_watt)
-            field.mul_(torch.complex(phase.cos(), phase.sin()))
-            position = centre
-        position -= span.length_km
-    return disperse(field, -position)
+        for centre_km, phase_per_watt in plan:
+            field = disperse(field, centre_km - position_km)
+            _kerr(field, phase_per_watt)
+            position_km = centre_km
+        position_km -= span.length_km
+    return disperse(field, -position_km)
 
 
 def propagate_wdm(
@@ -93,29 +111,38 @@ def propagate_wdm(
     """Send channels, given as (2, 2n) spectra, down the link together at `launch_dbm` each.
 
     Returns the band of two symbol rates about the first channel, at the scale it was given, and that
-    channel's nonlinear SNR: against linear propagation, at the symbol instants after dispersion
-    compensation, the matched filter and one complex gain per polarisation.
+    channel's nonlinear SNR.
     """
-    bins, rate = channel.shape[1], 2 * link.baud_gbd
-    # Only the weakest mixing products, of the outermost frequencies, can fold back onto the channel.
-    oversampling = max(2, math.ceil(1.25 * wdm.occupied_baud(link)))
-    wide = bins // 2 * oversampling
-    scale = np.float32(np.sqrt(1e-3 * 10 ** (link.launch_dbm / 10) / power(channel)))
-    launched = reband(channel, wide)
-    for shift, other in neighbours:
-        launched += reband(other, wide, shift)
+    bins = channel.shape[1]
+    samples_per_symbol = max(2, math.ceil(BAND_MARGIN * wdm.occupied_baud(link)))
+    launched = reband(channel, bins // 2 * samples_per_symbol)
+    for shift, neighbour in neighbours:
+        add_shifted(launched, neighbour, shift)
+    to_watts = np.float32(np.sqrt(1e-3 * 10 ** (link.launch_dbm / 10) / power(channel)))
 
-    spans = max(1, math.ceil(link.distance_km / link.span_km))
+    spans = int(budget.span_count(link.distance_km, link.span_km))
     span = Span(link.distance_km / spans, link.dispersion_ps_nm_km)
-    field = torch.from_numpy(waveform_of(launched * scale)).to("cuda" if torch.cuda.is_available() else "cpu")
-    edge_ghz = np.array(wdm.occupied_baud(link) * link.baud_gbd / 2)
-    walk_off = abs(float(fibre.dispersion_turns(edge_ghz, link.dispersion_ps_nm_km)))
-    max_step_km = min(MAX_STEP_KM, MAX_WALK_OFF_TURNS / max(walk_off, 1e-9))
-    field = manakov(field, oversampling * link.baud_gbd, span, spans, MAX_PHASE_RAD, max_step_km)
-    arrived = reband(spectrum_of(field.cpu().numpy()), bins) / scale
+    field = torch.from_numpy(waveform_of(launched * to_watts)).to(devices.device())
+    field = manakov(field, samples_per_symbol * link.baud_gbd, span, spans, MAX_PHASE_RAD, _max_step_km(link))
+    arrived = reband(spectrum_of(field.cpu().numpy()), bins) / to_watts
+    return arrived, _nonlinear_snr(reband(launched, bins), arrived, link)
 
-    matched = pulse(bins, link.roll_off)
-    compensated = arrived * fibre.dispersion(bins, rate, -link.dispersion_ps_nm)
-    linear, distorted = ((x * matched).reshape(2, 2, -1).sum(1) for x in (reband(launched, bins), compensated))
-    gains = (linear.conj() * distorted).sum(1, keepdims=True) / (abs(linear) ** 2).sum(1, keepdims=True)
-    return arrived, power(gains * linear) / power(distorted - gains * linear)
+
+def _max_step_km(link: Link) -> float:
+    edge_ghz = np.array(wdm.occupied_baud(link) * link.baud_gbd / 2)
+    turns_per_km = abs(float(fibre.dispersion_turns(edge_ghz, link.dispersion_ps_nm_km)))
+    return min(MAX_STEP_KM, MAX_WALK_OFF_TURNS / turns_per_km) if turns_per_km else MAX_STEP_KM
+
+
+def _nonlinear_snr(launched: np.ndarray, arrived: np.ndarray, link: Link) -> float:
+    """Against linear propagation, after dispersion compensation, the matched filter and one gain per polarisation."""
+    bins = launched.shape[1]
+
+    def at_symbol_instants(spectrum: np.ndarray) -> np.ndarray:
+        return (spectrum * pulse(bins, link.roll_off)).reshape(2, 2, -1).sum(axis=1)
+
+    linear = at_symbol_instants(launched)
+    distorted = at_symbol_instants(arrived * fibre.dispersion(bins, link.sample_rate_ghz, -link.dispersion_ps_nm))
+    gains = (linear.conj() * distorted).sum(axis=1) / (abs(linear) ** 2).sum(axis=1)
+    expected = gains[:, None] * linear
+    return power(expected) / power(distorted - expected)

@@ -17,3 +17,8 @@ def kernel(function: Callable[..., Any]) -> Any:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # a read-only installation without a writable home: compile in every process
         return njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A step that kernels of the same file call. It is compiled into them, so it needs no cache of its own."""
+    return njit(inline="always", **_OPTIONS)(function)

@@ -1,14 +1,16 @@
 """A format's points as an array, probabilistic shaping, and random symbols."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from osnrbench.errors import OsnrbenchError
 from osnrbench.signals import formats
+from osnrbench.signals.bits import Bits
 from osnrbench.signals.draws import words
 from osnrbench.signals.formats import FORMATS, Format
+from osnrbench.signals.kernel import kernel
 
 WORD_VALUES = 2**16  # each symbol is chosen by one 16-bit word
 
@@ -47,15 +49,29 @@ def shaped(alphabet: np.ndarray, shaping: float) -> tuple[np.ndarray, np.ndarray
     return alphabet * stretch, probabilities
 
 
-def draw_symbols(bits: np.random.BitGenerator, format: str | Format, n: int, shaping: float = 0.0) -> np.ndarray:
+def draw_symbols(bits: Bits, format: str | Format, n: int, shaping: float = 0.0) -> np.ndarray:
     """Independent symbols of unit mean power for both polarisations, shape (2, n)."""
     draws = words(bits, 2 * n).reshape(2, n)
+    table = _symbol_table(format, shaping)
+    out = np.empty((2, n), np.complex64)
+    _look_up(table.view(np.uint64), draws.ravel(), out.view(np.uint64).ravel())
+    return out
+
+
+@lru_cache(maxsize=2)
+def _symbol_table(format: str | Format, shaping: float) -> np.ndarray:
+    """A table, of a length that divides 2¹⁶, in which each point takes up its share of the entries."""
     alphabet = points(format)
     if not shaping and WORD_VALUES % len(alphabet) == 0:
-        return alphabet.take(draws & (len(alphabet) - 1))
-
-    # A table with one entry per word, in which each point takes up its share.
+        return alphabet
     alphabet, probabilities = shaped(alphabet, shaping)
     ends = np.rint(np.cumsum(probabilities) * WORD_VALUES).astype(int)
-    table = np.repeat(alphabet, np.diff(ends, prepend=0))
-    return table.take(draws)
+    return np.repeat(alphabet, np.diff(ends, prepend=0))
+
+
+@kernel
+def _look_up(table: np.ndarray, draws: np.ndarray, out: np.ndarray) -> None:
+    """out ← table[draws mod len(table)], for a length that is a power of two."""
+    mask = np.uint16(len(table) - 1)
+    for k in range(draws.size):
+        out[k] = table[draws[k] & mask]
