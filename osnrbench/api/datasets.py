@@ -97,6 +97,7 @@ def generate(
     workers: int | None = None,
     scheduler: str | None = None,
     features: str | Sequence[str] = (),
+    device: str = "cpu",
 ) -> Path:
     """Simulate a dataset, or a part of it. Running it again resumes, and replaces damaged shards.
 
@@ -109,6 +110,7 @@ def generate(
         workers: How many local processes to use. By default, one per core.
         scheduler: The address of a running Dask scheduler, to use its workers instead.
         features: Costly features, such as "descriptors", that the same workers should make and keep as well.
+        device: Where to run split-step propagation, such as "cuda". A GPU is opened by one process only.
 
     Returns:
         The dataset's folder, which every function takes as `dataset`.
@@ -128,13 +130,17 @@ def generate(
             raise unknown("planned variable", key, source.recipe.label_variables)
     for feature in resolve(features):
         check_input(source.recipe, feature)
+    if device != "cpu":
+        from osnrbench.evaluation.devices import torch_device
+
+        torch_device(device)  # one that is not there is refused before any work
     if out is not None:
         source = Source(source.recipe, expand(out).absolute())
     elif where:  # an explicit selection reaches past what a folder was first asked for
         source = Source(source.recipe, source.folder)
 
     splits = source.splits(split)
-    fill(source.folder, source.recipe, source.captures(splits, where), workers, scheduler)
+    fill(source.folder, source.recipe, source.captures(splits, where), workers, scheduler, device)
     for feature in resolve(features):
         Input(source.examples(splits, where), feature).prepare(workers, scheduler)
     return source.folder

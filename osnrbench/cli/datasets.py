@@ -76,10 +76,13 @@ def generate(
     feature: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also make and keep this costly feature; repeatable.")
     ] = None,
+    device: Annotated[str, typer.Option(help="Where split-step propagation runs, such as cuda.")] = "cpu",
     json: Json = False,
 ) -> None:
     """Generate a dataset, or resume or repair one."""
-    folder = osnrbench.generate(dataset, out, split, selection(where), changes(set), workers, scheduler, feature or ())
+    folder = osnrbench.generate(
+        dataset, out, split, selection(where), changes(set), workers, scheduler, feature or (), device
+    )
     show(osnrbench.info(folder), json, str(folder))
 
 

@@ -56,12 +56,15 @@ def check_input(recipe: Recipe, input: InputLike) -> None:
             raise OsnrbenchError(f"the model reads {feature.name}, but signals of {recipe.name} are {length} long")
         return
     name = str(input)
-    if name in recipe.side_information or recipe.kind.setting_left_off(recipe, name) is not None:
+    if name in recipe.side_information or name in recipe.kind.other_signals:
+        return
+    is_label = name in recipe.variables and name not in recipe.link_variables
+    if not is_label and recipe.kind.setting_left_off(recipe, name) is not None:
         return
     if name in LINK_FIELDS or name in recipe.variables or name in ("snr_db", "gsnr_db"):
         allowed = ", ".join(recipe.side_information) or "none"
         raise OsnrbenchError(f"a model may not read {name}; the side information of {recipe.name} is {allowed}")
-    raise unknown("input", name, [*examples_of_names(signal), *recipe.side_information])
+    raise unknown("input", name, [*examples_of_names(signal), *recipe.kind.other_signals, *recipe.side_information])
 
 
 def symbol_count(recipe: Recipe, symbols: int | None) -> int | None:
@@ -76,6 +79,10 @@ def symbol_count(recipe: Recipe, symbols: int | None) -> int | None:
     return symbols
 
 
+def _as_stored(name: str) -> Feature:
+    return Feature(name, np.asarray, flops=0, batched=True)
+
+
 class Input:
     """One input of a selection of examples. Calling it with row numbers gives a float32 array."""
 
@@ -88,6 +95,9 @@ class Input:
         self._flops = np.full(len(examples), -1.0)  # of each example; negative until it has been computed
         self._array = examples.recipe.kind.signal  # the stored array that it reads
         self._prepared: np.ndarray | None = None
+        if self.feature is None and self.name in examples.recipe.kind.other_signals:
+            self.feature = _as_stored(self.name)
+            self._array = self.name
 
     @classmethod
     def of_variable(cls, examples: Examples, name: str, symbols: int | None = None) -> "Input":
@@ -95,7 +105,7 @@ class Input:
         variable = examples.variables[name]
         if named(name) and name != examples.recipe.kind.signal:  # an image, which depends on `symbols`
             return cls(examples, name, symbols)
-        reader = cls(examples, Feature(name, np.asarray, flops=0, batched=True))
+        reader = cls(examples, _as_stored(name))
         reader.symbols = symbols if variable.dimensions[1] == "symbol" else None
         reader._array = name
         return reader
@@ -113,7 +123,8 @@ class Input:
 
     def prepare(self, workers: int | None = None, scheduler: str | None = None) -> None:
         """Before all rows are read: take a costly feature from beside the data, or make it on Dask's workers."""
-        if self._prepared is None and self.feature and self.feature.costly and named(self.name) == self.feature:
+        is_costly = self.feature and self.feature.costly and named(self.name) == self.feature
+        if is_costly and self._prepared is None and not self._is_stored():
             from osnrbench.data.generation import features
 
             self._prepared, self._flops = features.kept(self.examples, self.name, self.symbols, workers, scheduler)

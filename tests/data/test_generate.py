@@ -19,6 +19,8 @@ from helpers import COMMAND, TINY, checksums, cli, wait_until
 import osnrbench
 from osnrbench import OsnrbenchError
 from osnrbench.data.generation import workers
+from osnrbench.data.generation.generate import fill
+from osnrbench.data.source import Source
 from osnrbench.data.storage import shards
 
 # Long enough to interrupt: ten shards of about half a second.
@@ -238,3 +240,9 @@ def test_a_lost_manifest_is_explained_and_no_shard_is_touched(tmp_path, tiny, co
         with pytest.raises(OsnrbenchError, match=f"manifest.json.*{state}.*restore that file"):
             attempt()
     assert len(list(folder.glob("*/*.h5"))) == len(checksums(tiny))
+
+
+def test_only_one_process_may_open_a_gpu(tmp_path):
+    recipe = Source.of("constellations-nonlinear").recipe
+    with pytest.raises(OsnrbenchError, match="only one process may open cuda"):
+        fill(tmp_path, recipe, {"val": np.arange(1)}, processes=2, device="cuda")

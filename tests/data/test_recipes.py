@@ -8,6 +8,7 @@ from osnrbench.data import catalogue, fingerprint, plan
 from osnrbench.data.kinds.constellations import Constellations
 from osnrbench.data.recipe import Recipe
 from osnrbench.data.settings import LINK_FIELDS
+from osnrbench.data.source import Source
 from osnrbench.files.places import bundled
 
 OFFICIAL = catalogue.official("constellations")
@@ -21,7 +22,7 @@ def test_the_datasets_have_the_designed_sizes():
     assert catalogue.official("sequences-guard").examples("test") == 11 * 10 * 50 * 15
 
 
-@pytest.mark.parametrize("name", catalogue.names())
+@pytest.mark.parametrize("name", [*catalogue.names(), *catalogue.superseded_names()])
 def test_the_physics_matches_the_committed_fingerprint(name):
     recipe = catalogue.official(name)
     committed = fingerprint.committed(recipe)
@@ -109,6 +110,18 @@ def test_splits_share_no_stream_capture_or_id(name):
 
 
 def test_side_information_and_launch_power_do_not_predict_the_label():
-    for name, key in ("constellations-field", "baud_gbd"), ("constellations-nonlinear", "launch_dbm"):
+    for name, key in ("constellations-field", "baud_gbd"), ("constellations-nonlinear-v1", "launch_dbm"):
         rows = plan.table(catalogue.official(name), "train")
         assert abs(np.corrcoef(rows[key], rows["osnr_db"])[0, 1]) < 0.1
+
+
+def test_a_superseded_version_stays_official_under_its_own_name():
+    current, first = (Source.of(name) for name in ("constellations-field", "constellations-field-v1"))
+    assert (
+        [source.recipe.version for source in (first, current)] == catalogue.versions("constellations-field") == [1, 2]
+    )
+    assert catalogue.identity(first.recipe).official
+    assert first.folder != current.folder
+    assert not catalogue.identity(first.recipe.changed({"version": 2})).official
+    with pytest.raises(OsnrbenchError, match="up to version 2, not version 3"):
+        Source.of("constellations-field-v3")

@@ -15,15 +15,16 @@ from osnrbench.data.storage.folder import check_space, existing, owning
 from osnrbench.data.storage.manifest import GENERATOR, Manifest, Ranges, Shard, from_ranges, to_ranges
 from osnrbench.data.variables import human_size
 from osnrbench.errors import OsnrbenchError, some
+from osnrbench.optics.devices import propagating_on
 from osnrbench.progress import bar, say
 
 SHARDS_SAVED_PER_SECOND = 2000  # the manifest is saved no more often than its size allows at this rate
 
 
-def make_shard(folder: Path, recipe: Recipe, split: str, ranges: Ranges) -> shards.Draft:
+def make_shard(folder: Path, recipe: Recipe, split: str, ranges: Ranges, device: str) -> shards.Draft:
     """The Dask task. It leaves a draft, which only the process that keeps the manifest turns into a shard."""
     captures = from_ranges(ranges)
-    with workers.one_thread():
+    with workers.one_thread(), propagating_on(device):
         rows = recipe.kind.simulate(recipe, split, captures)
     return shards.draft(folder, recipe, split, captures, rows)
 
@@ -61,10 +62,15 @@ def fill(
     wanted: Mapping[str, np.ndarray],
     processes: int | None = None,
     scheduler: str | None = None,
+    device: str = "cpu",
 ) -> Manifest:
     """Make `folder` hold the wanted captures of each split, intact. A complete folder is only read."""
     if processes is not None and (processes < 1 or scheduler):
         raise OsnrbenchError("give either a number of workers, at least 1, or a scheduler")
+    if device != "cpu":
+        if scheduler or (processes or 1) > 1:
+            raise OsnrbenchError(f"only one process may open {device}, so give neither workers nor a scheduler")
+        processes = 1
     folder = folder.absolute()
     found = existing(folder, recipe)
     missing, broken = _lacking(folder, found, wanted) if found else (dict(wanted), [])
@@ -87,7 +93,7 @@ def fill(
             manifest.request(split, numbers)
         manifest.write(folder)
         try:
-            _generate(folder, manifest, missing, processes, scheduler)
+            _generate(folder, manifest, missing, processes, scheduler, device)
         except OSError as failure:
             reason = failure.strerror or failure
             raise OsnrbenchError(f"cannot write to {folder}: {reason}; finished shards are kept for a rerun") from None
@@ -99,15 +105,23 @@ def _bytes(recipe: Recipe, captures: Mapping[str, np.ndarray]) -> int:
 
 
 def _generate(
-    folder: Path, manifest: Manifest, missing: Mapping[str, np.ndarray], processes: int | None, scheduler: str | None
+    folder: Path,
+    manifest: Manifest,
+    missing: Mapping[str, np.ndarray],
+    processes: int | None,
+    scheduler: str | None,
+    device: str,
 ) -> None:
     recipe = manifest.recipe
     examples = sum(map(len, missing.values())) * recipe.rows_per_capture
     size = human_size(_bytes(recipe, missing))
     say(f"generating {', '.join(missing)} of {identity(recipe)}: {examples:,} examples, about {size}, in {folder}")
+    if not identity(recipe).official:  # an official dataset's description states its limits
+        for notice in recipe.kind.notices(recipe):
+            say(notice)
     per_shard = min(shards.captures_that_fit(recipe), recipe.kind.captures_per_shard(recipe))
     jobs = [
-        (folder, recipe, split, to_ranges(part))
+        (folder, recipe, split, to_ranges(part), device)
         for split, numbers in missing.items()
         for part in np.array_split(numbers, math.ceil(len(numbers) / per_shard))
     ]
