@@ -1,10 +1,11 @@
 """Commands about submissions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import osnrbench
 from osnrbench.cli.options import Commands, Inputs, Json, show
 
 Root = Annotated[Path, typer.Option(metavar="DIR", help="The folder of submissions.")]
@@ -14,51 +15,58 @@ ROOT = Path("leaderboard")
 def submit(
     dataset: Annotated[str, typer.Argument(metavar="DATASET", help="An official dataset's name or folder.")],
     name: Annotated[str, typer.Option(help="The entry's name.")],
-    author: Annotated[list[str], typer.Option(help="Repeatable.")],
+    author: Annotated[list[str], typer.Option(help="One author; repeatable.")],
     training_data: Annotated[str, typer.Option(help="What the model learned from, extra data included.")],
-    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="On the ranked split.")] = None,
-    model: Annotated[str | None, typer.Option(help="An ONNX file or a baseline's name; needed to be verified.")] = None,
+    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="On the whole ranked split.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help="A model folder, an ONNX file or a baseline's name; needed to be verified."),
+    ] = None,
     input: Inputs = None,
     symbols: Annotated[int | None, typer.Option(metavar="N", help="Symbols that the model saw.")] = None,
     link: Annotated[str, typer.Option(metavar="URL", help="The paper or the code.")] = "",
-    description: Annotated[str, typer.Option()] = "",
-    flops: Annotated[int | None, typer.Option(help="Per example, where it cannot be measured.")] = None,
-    feature_flops: Annotated[int | None, typer.Option(help="Of making the model's input.")] = None,
-    parameters: Annotated[int | None, typer.Option()] = None,
+    description: Annotated[str, typer.Option(help="A few sentences on the method.")] = "",
+    flops: Annotated[int | None, typer.Option(help="Per example, where they cannot be measured.")] = None,
+    feature_flops: Annotated[int | None, typer.Option(help="Of making the model's input, likewise.")] = None,
+    parameters: Annotated[int | None, typer.Option(help="How many the model has, likewise.")] = None,
     root: Root = ROOT,
 ) -> None:
     """Check predictions or a model, and write a submission folder for a pull request."""
-    from osnrbench.leaderboard.submissions import submit as write
+    folder = osnrbench.submit(
+        dataset,
+        name,
+        author,
+        training_data,
+        predictions=predictions,
+        model=model,
+        inputs=input,
+        symbols=symbols,
+        link=link,
+        description=description,
+        flops=flops,
+        feature_flops=feature_flops,
+        parameters=parameters,
+        root=root,
+    )
+    print(folder)
 
-    facts = {"name": name, "authors": author, "link": link, "description": description, "training_data": training_data}
-    cost = {"flops": flops, "feature_flops": feature_flops, "parameters": parameters}
-    print(write(root, dataset, facts | {"inputs": input or [], "symbols": symbols, "cost": cost}, predictions, model))
 
+def _show_standings(rows: list[dict[str, Any]], as_json: bool) -> None:
+    from osnrbench.evaluation.reports import text
 
-def _standings(root: Path, as_json: bool) -> None:
-    from osnrbench.evaluation.reports.text import figure, table
-    from osnrbench.leaderboard.standings import read_board
-
-    keys = ("dataset", "entry", "tier", "claimed_mae_db", "verified_mae_db")
-    rows = [
-        (
-            dataset,
-            entry.folder.name,
-            entry.tier,
-            entry.claim.scores["mae_db"],
-            entry.rerun.scores["mae_db"] if entry.rerun else None,
-        )
-        for dataset, entries in read_board(root).items()
-        for entry in entries
-    ]
-    lines = [[name, tier, figure("mae_db", claimed), figure("mae_db", rerun)] for _, name, tier, claimed, rerun in rows]
-    text = table([["Entry", "Tier", "Claimed MAE, dB", "On the new seed"], *lines], 2)
-    show([dict(zip(keys, row, strict=True)) for row in rows], as_json, text)
+    lines = [["Entry", "Tier", "Claimed MAE, dB", "On the new seed"]]
+    for row in rows:
+        claimed = text.figure("mae_db", row["claimed_mae_db"])
+        verified = text.figure("mae_db", row["verified_mae_db"])
+        lines.append([row["entry"], row["tier"], claimed, verified])
+    show(rows, as_json, text.table(lines, left=2))
 
 
 def check(root: Root = ROOT, json: Json = False) -> None:
-    """Recompute every score from the predictions."""
-    _standings(root, json)
+    """Check every submission, and recompute its score from its predictions."""
+    from osnrbench.leaderboard.standings import check_leaderboard
+
+    _show_standings(check_leaderboard(root), json)
 
 
 def verify(
@@ -67,21 +75,21 @@ def verify(
     json: Json = False,
 ) -> None:
     """For maintainers: draw a new seed, and rerun every runnable entry on it."""
-    from osnrbench.leaderboard.verification import verify as rerun
+    from osnrbench.leaderboard.verification import verify_leaderboard
 
-    rerun(root, dataset or [])
-    _standings(root, json)
+    _show_standings(verify_leaderboard(root, dataset), json)
 
 
 def build(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")],
     root: Root = ROOT,
     readme: Annotated[Path | None, typer.Option(metavar="FILE", help="Also refresh the table in this README.")] = None,
+    repository: Annotated[str | None, typer.Option(metavar="URL", help="The repository to link to.")] = None,
 ) -> None:
-    """Build the static site."""
-    from osnrbench.leaderboard.site import build as write
+    """Build the static site: the tables, a page per entry, and the manual."""
+    from osnrbench.leaderboard.site.building import build_leaderboard
 
-    print(write(root, out, readme))
+    print(build_leaderboard(out, root, readme, repository))
 
 
 COMMANDS: Commands = {"submit": submit}

@@ -1,120 +1,224 @@
 """Every entry's scores, tier and rank, recomputed from predictions. Nothing is simulated."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from osnrbench.api import scoring
-from osnrbench.data import catalogue
-from osnrbench.data.plan import Table
 from osnrbench.data.source import Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation import intervals
-from osnrbench.evaluation.estimator import Estimates
-from osnrbench.evaluation.metrics import Scores
-from osnrbench.leaderboard import records, submissions
-from osnrbench.leaderboard.submissions import Cost, Submission
+from osnrbench.files.places import AnyPath, expand
+from osnrbench.leaderboard import entries, records, rules
+from osnrbench.leaderboard.entries import Costs, Submission
+from osnrbench.leaderboard.results import Draw, Result
 
-STANDARD_ERRORS = 4  # by which a rerun may exceed its claim
-VERIFIED, SELF_REPORTED, FAILED = "verified", "self-reported", "failed verification"
+ROOT = "leaderboard"  # the folder of submissions, in a checkout
+VERIFIED = "verified"
+SELF_REPORTED = "self-reported"
+FAILED = "failed verification"
 
-
-@dataclass(frozen=True)
-class Result:
-    scores: Scores
-    resampled_mae: np.ndarray  # on resamples that all results of one draw share
-    captures: int
-
-    @property
-    def standard_error(self) -> float:
-        return intervals.standard_error(self.resampled_mae, self.captures)
-
-    @property
-    def total_flops(self) -> int | None:
-        parts = self.scores["flops"], self.scores["feature_flops"]
-        return None if None in parts else sum(parts)
+# By how many standard errors a rerun may exceed its claim. An honest entry fails once in 30,000 draws.
+STANDARD_ERRORS = 4
+STATED_MAE_TOLERANCE_DB = 1e-5  # predictions and the stated MAE are both rounded to 1e-6 dB
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A submission, and what verification has found of it."""
+
     folder: Path
     submission: Submission
-    claim: Result
-    rerun: Result | None = None
+    claim: Result  # its own predictions, on the public seed
     tier: str = SELF_REPORTED
-    remark: str = ""
+    remark: str = ""  # the reason for the tier
+    record: records.Record | None = None  # the verification that ran it as it now is
+    rerun: Result | None = None  # its model's answers there
+
+    @property
+    def _outcome(self) -> records.Rerun:
+        return self.record.entries[self.folder.name] if self.record else records.Rerun(digest="")
+
+    @property
+    def inputs(self) -> list[str]:
+        """What its model was given when it was rerun; or else what the entrant states."""
+        return self._outcome.inputs or self.submission.inputs
+
+    @property
+    def symbols(self) -> int | None:
+        """How many symbols its model was given, likewise."""
+        return self._outcome.symbols or self.submission.symbols
+
+    @property
+    def measured(self) -> Costs:
+        """The costs that verification measured."""
+        return self._outcome.cost
+
+    @property
+    def costs(self) -> Costs:
+        """Measured costs wherever they exist, and the entrant's statement for the rest."""
+        return self.measured.completed_by(self.submission.cost)
 
 
-def _result(submission: Submission, source: Source, labels: Table, estimates: Estimates, cost: Cost) -> Result:
-    scores = scoring.scores_of(submission.name, source, source.recipe.ranked_split, labels, estimates)
-    bootstrap = intervals.Bootstrap(labels["capture"])
-    (resampled,) = bootstrap.means([abs(estimates.osnr_db - labels["osnr_db"])])
-    return Result(scores | cost.model_dump() | {"symbols": submission.symbols}, resampled, bootstrap.units())
+Board = dict[str, list[Entry]]  # by table name
 
 
-def read_entries(root: Path) -> dict[str, list[Entry]]:
-    """The claims, by dataset. Any fault in any submission is an error."""
+@dataclass(frozen=True)
+class Place:
+    """One row of a table."""
+
+    rank: int
+    entry: Entry
+    result: Result
+
+
+def read_submissions(root: Path, faults: list[str]) -> dict[Path, Submission]:
+    """The metadata of every folder that keeps the rules. What is wrong with the others is added to `faults`."""
     if not root.is_dir():
         raise OsnrbenchError(f"there is no folder of submissions {root}; run this in a checkout, or give --root")
-    board: dict[str, list[Entry]] = {}
+    submissions = {}
     for folder in sorted(root.iterdir()):
-        if folder.is_dir() and folder.name != records.FOLDER and not folder.name.startswith("."):
-            submission = submissions.read(folder)
-            source = Source.of(submission.dataset.name)
-            answers = scoring.read_predictions(source, source.recipe.ranked_split, {}, folder / submissions.PREDICTIONS)
-            claim = _result(submission, source, *answers, submission.cost)
-            if abs(claim.scores["mae_db"] - submission.mae_db) > 1e-5:
-                raise OsnrbenchError(
-                    f"{folder} states mae_db {submission.mae_db}, but its predictions give {claim.scores['mae_db']:.6f}"
-                )
-            board.setdefault(source.recipe.name, []).append(Entry(folder, submission, claim))
+        if not folder.is_dir() or folder.name == records.FOLDER or folder.name.startswith("."):
+            continue
+        try:
+            submissions[folder] = entries.read(folder)
+        except OsnrbenchError as failure:
+            faults.append(str(failure))
+    return submissions
+
+
+def read_claims(submissions: dict[Path, Submission], faults: list[str]) -> Board:
+    """The entries whose predictions give the MAE that they state. The others are added to `faults`."""
+    board: Board = {}
+    draws: dict[str, Draw] = {}
+    for folder, submission in submissions.items():
+        table = rules.table_name(submission.dataset)
+        if table not in draws:
+            draws[table] = Draw(Source.of(table))
+        try:
+            claim = _claim(folder, submission, draws[table])
+        except OsnrbenchError as failure:
+            faults.append(str(failure))
+        else:
+            board.setdefault(table, []).append(Entry(folder, submission, claim))
     return dict(sorted(board.items()))
 
 
-def _judged(entry: Entry, verification: records.Verification, fresh: Source, labels: Table) -> Entry:
-    name, record = entry.folder.name, verification.record
-    if name not in record.entries or not entry.submission.model:
+def _claim(folder: Path, submission: Submission, draw: Draw) -> Result:
+    split = draw.source.recipe.ranked_split
+    _, estimates = scoring.read_predictions(draw.source, split, {}, folder / entries.PREDICTIONS)
+    claim = Result(submission.name, draw, estimates)
+    if abs(claim.mae_db - submission.mae_db) > STATED_MAE_TOLERANCE_DB:
+        raise OsnrbenchError(f"{folder} states mae_db {submission.mae_db}, but its predictions give {claim.mae_db:.6f}")
+    return claim
+
+
+def raise_faults(faults: Collection[str]) -> None:
+    """One error for all faulty submissions, if there are any."""
+    if faults:
+        raise OsnrbenchError("; ".join(faults))
+
+
+def judge(root: Path, table: list[Entry]) -> list[Entry]:
+    """A table's entries, each with the tier that the last verification gives it."""
+    dataset = table[0].submission.dataset
+    verification = records.read(root, dataset)
+    if verification is None:
+        return table
+    draw = Draw(Source.of(rules.table_name(dataset), {"seed": verification.record.seed}))
+    return [_judged(entry, verification, draw) for entry in table]
+
+
+def _judged(entry: Entry, verification: records.Verification, draw: Draw) -> Entry:
+    record = verification.record
+    outcome = record.entries.get(entry.folder.name)
+    if outcome is None or entry.submission.model is None:
         return entry
-    if record.entries[name].digest != submissions.digest(entry.folder, entry.submission):
-        return replace(entry, remark="Changed since it was last verified.")
-    if record.entries[name].error:
-        return replace(entry, tier=FAILED, remark=f"It did not run: {record.entries[name].error}")
-    rerun = _result(entry.submission, fresh, labels, verification.answers[name], record.entries[name].cost)
-    claimed, found = entry.claim.scores["mae_db"], rerun.scores["mae_db"]
-    holds = found - claimed <= STANDARD_ERRORS * np.hypot(entry.claim.standard_error, rerun.standard_error)
+    if outcome.digest != entries.digest(entry.folder, entry.submission):
+        return replace(entry, remark="It has changed since it was last verified.")
+    if outcome.error:
+        return replace(entry, tier=FAILED, remark=f"It did not run: {outcome.error}", record=record)
+
+    claim = entry.claim
+    rerun = Result(claim.name, draw, verification.answers[entry.folder.name])
+    allowed_db = STANDARD_ERRORS * math.hypot(claim.standard_error_db, rerun.standard_error_db)
+    tier = VERIFIED if rerun.mae_db - claim.mae_db <= allowed_db else FAILED
     remark = (
-        f"It claimed an MAE of {claimed:.3f} dB, and gave {found:.3f} dB on seed {record.seed}, drawn on {record.date}."
+        f"It claimed an MAE of {claim.mae_db:.3f} dB, and gave {rerun.mae_db:.3f} dB "
+        f"on seed {record.seed}, drawn on {record.date}."
     )
-    return replace(entry, rerun=rerun, tier=VERIFIED if holds else FAILED, remark=remark)
+    return replace(entry, tier=tier, remark=remark, record=record, rerun=rerun)
 
 
-def read_board(root: Path) -> dict[str, list[Entry]]:
-    """The claims, each judged against the last verification of its dataset."""
-    board = read_entries(root)
-    for name, entries in board.items():
-        if verification := records.read(root, catalogue.identity(catalogue.official(name))):
-            fresh = Source.of(name, {"seed": verification.record.seed})
-            labels = fresh.labels(fresh.recipe.ranked_split)
-            board[name] = [_judged(entry, verification, fresh, labels) for entry in entries]
-    return board
+def read_board(root: Path) -> Board:
+    """Every table, judged. Any fault in any submission is an error."""
+    faults: list[str] = []
+    board = read_claims(read_submissions(root, faults), faults)
+    raise_faults(faults)
+    return {name: judge(root, table) for name, table in board.items()}
 
 
-def ranked(entries: list[Entry], verified: bool) -> list[tuple[int, Entry, Result]]:
-    """The verified entries on their rerun, or all that have not failed on their claims, best first.
+def ranked(table: list[Entry], verified: bool) -> list[Place]:
+    """The verified entries on their reruns, or all that have not failed on their claims, best first.
 
-    An entry shares the rank of its group's leader unless a paired bootstrap of captures tells them apart.
+    Going down the table, an entry joins the group above it unless the 95 % interval of its paired difference
+    from that group's best entry excludes zero. A group shares its best entry's rank.
     """
     if verified:
-        pairs = [(entry, entry.rerun) for entry in entries if entry.rerun and entry.tier == VERIFIED]
+        results = [(entry, entry.rerun) for entry in table if entry.rerun and entry.tier == VERIFIED]
     else:
-        pairs = [(entry, entry.claim) for entry in entries if entry.tier != FAILED]
-    out: list[tuple[int, Entry, Result]] = []
-    for place, (entry, result) in enumerate(sorted(pairs, key=lambda pair: pair[1].scores["mae_db"]), 1):
-        if out:
-            rank, _, leader = out[out[-1][0] - 1]
-            gap = result.scores["mae_db"] - leader.scores["mae_db"]
-            ends = intervals.around(gap, result.resampled_mae - leader.resampled_mae, result.captures)
-            place = rank if not ends or ends[0] <= 0 else place
-        out.append((place, entry, result))
-    return out
+        results = [(entry, entry.claim) for entry in table if entry.tier != FAILED]
+    results.sort(key=lambda pair: pair[1].mae_db)
+
+    places: list[Place] = []
+    leader = None
+    for position, (entry, result) in enumerate(results, start=1):
+        if leader is None or not result.minus(leader.result).is_tie:
+            leader = Place(position, entry, result)
+        places.append(Place(leader.rank, entry, result))
+    return places
+
+
+def summary(board: Board) -> list[dict[str, Any]]:
+    """One row per entry, as `check_leaderboard` describes them."""
+    return [
+        {
+            "dataset": entry.submission.dataset.name,
+            "version": entry.submission.dataset.version,
+            "entry": entry.folder.name,
+            "tier": entry.tier,
+            "claimed_mae_db": entry.claim.mae_db,
+            "verified_mae_db": entry.rerun.mae_db if entry.rerun else None,
+            "remark": entry.remark,
+        }
+        for table in board.values()
+        for entry in table
+    ]
+
+
+def check_leaderboard(root: AnyPath = ROOT) -> list[dict[str, Any]]:
+    """Check every submission against the rules, and recompute its score from its predictions.
+
+    No model is run, and no signal is simulated.
+
+    Args:
+        root: The folder of submissions.
+
+    Returns:
+        One row per entry, with its `dataset`, `version`, `entry` (the folder's name), `tier`, `claimed_mae_db`,
+        `verified_mae_db` (None unless its model was rerun) and `remark`, the reason for its tier.
+
+    Raises:
+        OsnrbenchError: If any submission breaks a rule. The message names each such folder.
+
+    Example:
+        >>> import osnrbench
+        >>> folder = osnrbench.submit(
+        ...     "sequences-guard", name="Mine", author="Me", training_data="train",
+        ...     model="whitened-power", root="checked",
+        ... )
+        >>> [(row["entry"], row["tier"]) for row in osnrbench.check_leaderboard("checked")]
+        [('sequences-guard--mine', 'self-reported')]
+    """
+    return summary(read_board(expand(root)))

@@ -1,170 +1,170 @@
-"""One entry on disk: `submission.json`, `predictions.csv` and perhaps `model.onnx`."""
+"""Making an entry from predictions, a model or both."""
 
-import hashlib
-import json
-import re
 import shutil
 import tempfile
-import unicodedata
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field, StringConstraints
+from typing import Any
 
 from osnrbench.api import scoring
-from osnrbench.api.models import load_model
+from osnrbench.api.models import is_onnx
+from osnrbench.api.training import export
 from osnrbench.data import catalogue
 from osnrbench.data.catalogue import Identity
-from osnrbench.data.inputs import check_input, symbol_count
-from osnrbench.data.recipe import Recipe
-from osnrbench.data.source import Source
-from osnrbench.data.storage import shards
+from osnrbench.data.inputs import name_of, symbol_count
+from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation import predictions as files
-from osnrbench.evaluation.estimator import Estimates
-from osnrbench.evaluation.running import Run
-from osnrbench.files.atomic import PARTIAL, write_text
-from osnrbench.files.strict import Strict, check_format, read_json
+from osnrbench.evaluation import predictions as prediction_files
+from osnrbench.evaluation.estimator import Estimates, Estimator
+from osnrbench.files.atomic import new_folder
+from osnrbench.files.places import AnyPath, expand
 from osnrbench.files.text import check_size
-from osnrbench.training import recipes, saved
-
-METADATA, PREDICTIONS, MODEL = "submission.json", "predictions.csv", "model.onnx"
-FORMAT_VERSION = 1
-MAX_FILE_BYTES = 50 << 20
-
-Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\p{Cc}]*$")]
-Count = Annotated[int, Field(ge=0, le=10**18)] | None
+from osnrbench.leaderboard import entries, rules
+from osnrbench.leaderboard.entries import Costs, Submission
+from osnrbench.leaderboard.results import Draw, Result
+from osnrbench.leaderboard.standings import ROOT
+from osnrbench.training import models, recipes, saved
 
 
-class Cost(Strict):
-    flops: Count = None
-    feature_flops: Count = None
-    parameters: Count = None
+def submit(
+    dataset: Dataset,
+    name: str,
+    author: str | Sequence[str],
+    training_data: str,
+    *,
+    predictions: Any = None,
+    model: Any = None,
+    inputs: str | Sequence[str] | None = None,
+    symbols: int | None = None,
+    link: str = "",
+    description: str = "",
+    flops: int | None = None,
+    feature_flops: int | None = None,
+    parameters: int | None = None,
+    root: AnyPath = ROOT,
+) -> Path:
+    """Check predictions or a model, and write a submission folder for a pull request.
 
+    A model is run on the whole ranked split, for its costs and, unless they are given, its predictions.
+    Only an entry with a model can be verified. It is stored as one ONNX file, never as Python.
 
-class Submission(Strict):
-    """What an entrant states. There is no key for a tier: only `leaderboard verify` gives one."""
+    Args:
+        dataset: An official dataset's name or folder.
+        name: The entry's name on the leaderboard.
+        author: One author, or several.
+        training_data: What the model learned from, extra data included.
+        predictions: A file or a table of predictions on the whole ranked split.
+        model: A folder from `train` or `compress`, an ONNX file, a PyTorch module or a baseline's name.
+        inputs: What the model reads, in order, where it does not say so itself.
+        symbols: How many symbols it sees; by default, as many as are ranked.
+        link: The address of the paper or the code.
+        description: A few sentences on the method.
+        flops: The model's FLOPs per example, where they cannot be measured.
+        feature_flops: The FLOPs of making its inputs, likewise.
+        parameters: Its number of parameters, likewise.
+        root: The folder of submissions.
 
-    format_version: Literal[1] = 1
-    name: Line
-    authors: list[Line] = Field(min_length=1, max_length=50)
-    link: str = Field("", max_length=500, pattern=r"^(https?://[^\s\p{Cc}]+)?$")
-    description: str = Field("", max_length=2000)
-    dataset: Identity
-    inputs: list[Line] = Field(min_length=1, max_length=20)
-    symbols: int | None
-    training_data: str = Field(min_length=1, max_length=2000)
-    cost: Cost
-    model: Line | None  # MODEL, a baseline's name, or nothing to run
-    mae_db: float
+    Returns:
+        The new folder under `root`.
 
-    @property
-    def folder_name(self) -> str:
-        plain = unicodedata.normalize("NFKD", self.name).encode("ascii", "ignore").decode().lower()
-        slug = re.sub(r"[^a-z0-9]+", "-", plain).strip("-")[:60] or hashlib.sha256(self.name.encode()).hexdigest()[:12]
-        return f"{self.dataset.name}--{slug}"
-
-    def runnable(self, folder: Path) -> tuple[Any, list[str] | None]:
-        """The `model` and `inputs` arguments that run this entry."""
-        return (folder / MODEL, self.inputs) if self.model == MODEL else (self.model, None)
-
-
-def measured(run: Run) -> Cost:
-    flops, parameters = (round(run.cost.flops), run.cost.parameters) if run.cost else (None, None)
-    return Cost(flops=flops, feature_flops=round(run.feature_flops), parameters=parameters)
-
-
-def ranked_recipe(identity: Identity) -> Recipe:
-    recipe = catalogue.official(identity.name)
-    if identity != catalogue.identity(recipe):
-        raise OsnrbenchError(f"entries are ranked on the official {catalogue.identity(recipe)}, not on {identity}")
-    if not recipe.ranked_split:
-        raise OsnrbenchError(f"{recipe.name} is a control, on which nobody is ranked")
-    return recipe
-
-
-def _check_rules(submission: Submission) -> None:
-    recipe = ranked_recipe(submission.dataset)
-    for name in submission.inputs:
-        check_input(recipe, name)
-    most = symbol_count(recipe, None)
-    if most and (symbol_count(recipe, submission.symbols) or 0) > most:
-        raise OsnrbenchError(f"ranked entries see at most {most:,} symbols, not {submission.symbols:,}")
-    if submission.model not in (None, MODEL) and not recipes.released(submission.model or ""):
-        raise OsnrbenchError(
-            f"the model must be an ONNX file or a released baseline, not {submission.model!r}; see `osnrbench export`"
-        )
-
-
-def read(folder: Path) -> Submission:
-    """A folder's metadata, once the folder is known to hold what a submission may and nothing else."""
-    values = read_json(folder / METADATA, "submission")
-    check_format(values, FORMAT_VERSION, folder / METADATA)
-    submission = Submission.parse(values, folder / METADATA)
-    expected = {METADATA, PREDICTIONS, *([MODEL] if submission.model == MODEL else [])}
-    try:
-        if {path.name for path in folder.iterdir() if path.name != ".DS_Store"} != expected:
-            raise OsnrbenchError(f"it must hold exactly {', '.join(sorted(expected))}")
-        if any(path.is_symlink() for path in (folder, *folder.iterdir())):
-            raise OsnrbenchError("links are not allowed")
-        for name in expected:
-            check_size(folder / name, "file", MAX_FILE_BYTES)
-        if folder.name != submission.folder_name:
-            raise OsnrbenchError(f"the folder must be named {submission.folder_name}")
-        _check_rules(submission)
-    except OsnrbenchError as failure:
-        raise OsnrbenchError(f"{folder}: {failure}") from None
-    return submission
-
-
-def digest(folder: Path, submission: Submission) -> str:
-    """Changes with anything that verification depended on, a baseline's weights included, but not with line ends."""
-    parts = [submission.model_dump_json(include={"dataset", "inputs", "symbols", "model", "mae_db"})]
-    parts.append((folder / PREDICTIONS).read_text(encoding="utf-8-sig"))
-    if submission.model == MODEL:
-        parts.append(shards.sha256(folder / MODEL))
-    elif submission.model:
-        parts.append(saved.read_card(recipes.folder_of(submission.model)).weights_sha256)
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
-
-
-def submit(root: Path, dataset: str, facts: dict[str, Any], predictions: Path | None, model: str | None) -> Path:
-    """Write a new submission under `root`. A model is run, for its cost and, if none are given, its predictions."""
+    Example:
+        >>> import osnrbench
+        >>> folder = osnrbench.submit(
+        ...     "sequences-guard", name="My entry", author="Me", training_data="train",
+        ...     model="whitened-power", root="entries",
+        ... )
+        >>> folder.name
+        'sequences-guard--my-entry'
+    """
     if predictions is None and model is None:
         raise OsnrbenchError("give predictions, a model or both")
-    source = Source.of(dataset)
-    source, identity = Source(source.recipe, source.folder), catalogue.identity(source.recipe)
-    split, is_onnx = ranked_recipe(identity).ranked_split, model is not None and Path(model).suffix.lower() == ".onnx"
-    if is_onnx:
-        check_size(Path(str(model)), "ONNX file", MAX_FILE_BYTES)
-    estimator = None if model is None else load_model(model, facts["inputs"] if is_onnx else None)
-    if not (inputs := list(estimator.inputs) if estimator else facts["inputs"]):
-        raise OsnrbenchError("say what the model read with --input, such as radon_32, symbols or samples")
-    symbols = symbol_count(source.recipe, facts["symbols"] or (estimator.symbols if estimator else None))
-    values = facts | {"dataset": identity, "inputs": inputs, "symbols": symbols, "model": MODEL if is_onnx else model}
-    submission = Submission.parse(values | {"mae_db": 0}, "submission")
-    _check_rules(submission)
-    folder = root / submission.folder_name
-    if folder.exists():
-        raise OsnrbenchError(f"{folder} exists; choose another name, or delete it to replace the entry")
+    named = Source.of(dataset)
+    identity = catalogue.identity(named.recipe)
+    recipe = rules.ranked_recipe(identity)
+    source = Source(recipe, named.folder)  # all of it, whatever rows were selected or loaded
 
-    if predictions is not None:
-        labels, estimates = scoring.read_predictions(source, split, {}, predictions)
-    if estimator:
-        _, labels, run = scoring.run_model(source, split, {}, estimator, symbols=symbols)
-        estimates = run.estimates if predictions is None else estimates
-        values["cost"] = measured(run) if run.cost else values["cost"]
-    submission = Submission.parse(
-        values | {"mae_db": round(float(abs(estimates.osnr_db - labels["osnr_db"]).mean()), 6)}, "submission"
-    )
-    root.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(PARTIAL, ".", root) as temporary:
-        draft = Path(temporary, folder.name)
-        files.write(draft / PREDICTIONS, labels["id"], Estimates(estimates.osnr_db, estimates.format))
-        write_text(
-            draft / METADATA, json.dumps(submission.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n"
-        )
-        if is_onnx:
-            shutil.copyfile(str(model), draft / MODEL)
-        draft.rename(folder)
+    with tempfile.TemporaryDirectory(prefix="osnrbench-") as scratch:
+        onnx_file = Path(scratch, entries.MODEL)
+        inputs = _as_list(inputs)
+        estimator = None
+        model_name = None
+        if model is not None:
+            model_name, estimator = _runnable(model, inputs, identity, onnx_file)
+            inputs = list(map(name_of, estimator.inputs))
+            symbols = estimator.symbols if symbols is None else symbols
+        if not inputs:
+            raise OsnrbenchError("say what the model read with --input, such as radon_32, symbols or samples")
+        rules.check_inputs(recipe, inputs, symbols)
+
+        stated = {
+            "name": name,
+            "authors": _as_list(author),
+            "link": link,
+            "description": description,
+            "dataset": identity,
+            "inputs": inputs,
+            "symbols": symbol_count(recipe, symbols),
+            "training_data": training_data,
+            "trained_on": _trained_on(model, identity),
+            "cost": {"flops": flops, "feature_flops": feature_flops, "parameters": parameters},
+            "model": model_name,
+            "mae_db": 0,  # until it is known: every other fault is found before the long part
+        }
+        submission = Submission.parse(stated, "submission")
+        folder = expand(root) / submission.folder_name
+        if folder.exists():
+            raise OsnrbenchError(f"{folder} exists; choose another name, or delete it to replace the entry")
+
+        estimates, measured = _answers(source, predictions, estimator, symbols)
+        result = Result(submission.name, Draw(source), rules.scored(estimates, recipe))
+        found = {"mae_db": round(result.mae_db, 6), "cost": measured.completed_by(submission.cost)}
+        with new_folder(folder) as draft:
+            prediction_files.write(draft / entries.PREDICTIONS, result.draw.labels["id"], result.estimates)
+            entries.write_metadata(draft, submission.model_copy(update=found))
+            if model_name == entries.MODEL:
+                shutil.copyfile(onnx_file, draft / entries.MODEL)
     return folder
+
+
+def _as_list(texts: str | Sequence[str] | None) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts or ())
+
+
+def _is_baseline(model: Any) -> bool:
+    return isinstance(model, str) and model in recipes.names()
+
+
+def _runnable(model: Any, inputs: list[str], dataset: Identity, onnx_file: Path) -> tuple[str, Estimator]:
+    """What the entry calls its model, and that model opened. All but a baseline are first written to `onnx_file`."""
+    if _is_baseline(model):
+        return model, rules.open_model(rules.baseline_for(model, dataset), inputs)
+    if is_onnx(model):
+        from osnrbench.evaluation.onnx_file import self_contained
+
+        check_size(expand(model), "ONNX file", entries.MAX_FILE_BYTES)
+        onnx_file.write_bytes(self_contained(expand(model)))
+    else:
+        export(model, onnx_file)
+    check_size(onnx_file, "ONNX file", entries.MAX_FILE_BYTES)
+    return entries.MODEL, rules.open_model(onnx_file, inputs)
+
+
+def _trained_on(model: Any, dataset: Identity) -> Identity | None:
+    """The training data that a baseline or a model folder records."""
+    if not isinstance(model, str | PathLike) or is_onnx(model):
+        return None
+    folder = models.locate(rules.baseline_for(model, dataset) if _is_baseline(model) else expand(model))
+    return saved.read_card(folder).trained_on.dataset
+
+
+def _answers(source: Source, predictions: Any, model: Estimator | None, symbols: int | None) -> tuple[Estimates, Costs]:
+    """The predictions if there are any, or else the model's answers; and the model's measured costs."""
+    if predictions is None:
+        assert model is not None
+        run = rules.run_ranked(source, model, symbols)
+        return run.estimates, Costs.of_run(run)
+    _, estimates = scoring.read_predictions(source, source.recipe.ranked_split, {}, predictions)
+    if model is None:
+        return estimates, Costs()
+    return estimates, Costs.of_run(rules.run_ranked(source, model, symbols))

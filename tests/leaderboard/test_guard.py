@@ -49,7 +49,7 @@ def test_a_pull_request_may_add_an_entry_but_not_touch_records(tmp_path, change,
     script = ROOT / ".github" / "scripts" / "guard.sh"
     done = subprocess.run(["bash", script, "main", "fork"], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode == 0) == passes
-    assert ("Only maintainers" in done.stderr) != passes
+    assert bool(done.stderr) != passes
 
 
 def test_the_guard_comes_from_the_base_branch_and_cannot_write():

@@ -1,0 +1,1 @@
+"""The static site: the tables, a page for each entry, and the manual."""
