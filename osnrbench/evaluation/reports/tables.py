@@ -71,7 +71,8 @@ def latex(rows: Rows, left: int = 1, caption: str = "") -> str:
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
     lines += [r"\bottomrule", r"\end{tabular}"]
     if caption:
-        opening = [r"\begin{table}", r"\centering", r"\small", rf"\caption{{{_latex_cell(caption)}}}"]
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_cell(caption)}}}"]
+        opening += [r"\footnotesize", r"\setlength{\tabcolsep}{3pt}"]  # so that nine columns fit across a page
         lines = [*opening, *lines, r"\end{table}"]
     return "\n".join([r"% Needs \usepackage{booktabs}", *lines]) + "\n"
 
