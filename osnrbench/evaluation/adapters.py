@@ -77,14 +77,15 @@ class ModuleEstimator:
 
         from osnrbench.evaluation.devices import torch_device
 
-        self._uncompiled = getattr(module, "_orig_mod", module)  # torch.compile hides the operations
-        self.name: str = getattr(module, "original_name", type(self._uncompiled).__name__)
+        module = getattr(module, "_orig_mod", module)  # torch.compile hides operations, and is slow for each new size
+        self._original = module
+        self.name: str = getattr(module, "original_name", type(module).__name__)
         self.inputs = tuple(inputs)
         self.formats = _declared_formats(module)
         tensors = [*module.parameters(), *module.buffers()]
         self._home = tensors[0].device if tensors else torch.device("cpu")
         self._device = self._home if device is None else torch_device(device)
-        self.module = module if self._device == self._home else copy.deepcopy(self._uncompiled).to(self._device)
+        self.module = module if self._device == self._home else copy.deepcopy(module).to(self._device)
         self._batch_size = _fixed_batch_size(module)
 
         # Inputs are float32, unless the module refuses that and has weights of another precision.
@@ -121,7 +122,7 @@ class ModuleEstimator:
 
         if len(self._dtypes) > 1:
             self.predict(example)  # which settles the precision
-        module = self._uncompiled if self._home.type == "cpu" else copy.deepcopy(self._uncompiled).cpu()
+        module = self._original if self._home.type == "cpu" else copy.deepcopy(self._original).cpu()
         size = self._batch_size or batches.size(example)
         with _evaluation_mode(module):
             cost = torch_flops.count(module, *self._tensors(batches.padded(example, size), self._dtypes[0], "cpu"))

@@ -24,6 +24,10 @@ class Provenance:
     baud_gbd: tuple[float, float] | None = None  # likewise
     symbols: int | None = None  # per example
     carrier_recovered: bool | None = None  # False if its constellations were rings
+    osnr_db_by_format: dict[str, tuple[float, float]] | None = None  # the lowest and the highest label of each
+    side: dict[str, tuple[float, float]] | None = None  # likewise, of each input that is side information
+    simulated: bool | None = None  # False if its data were measured
+    validation_mae_db: float | None = None  # on rows that it did not learn from
 
     def to_json(self) -> str:
         """The text that an ONNX file keeps under the metadata key `provenance`."""
@@ -49,7 +53,7 @@ class Provenance:
             differences.append(f"on {trained_on}, not {scored}")
         rates = _symbol_rates(recipe, labels)
         if self.baud_gbd and rates and not _within(rates, self.baud_gbd):
-            differences.append(f"at {_span(self.baud_gbd)} GBd, not {_span(rates)}")
+            differences.append(f"at {span(self.baud_gbd)} GBd, not {span(rates)}")
         if self.symbols and symbols and symbols != self.symbols:
             differences.append(f"with {self.symbols:,} symbols, not {symbols:,}")
         if differences:
@@ -76,5 +80,6 @@ def _within(rates: tuple[float, float], trained: tuple[float, float]) -> bool:
     return rates[0] >= trained[0] * (1 - RATE_TOLERANCE) and rates[1] <= trained[1] * (1 + RATE_TOLERANCE)
 
 
-def _span(ends: tuple[float, float]) -> str:
+def span(ends: tuple[float, float]) -> str:
+    """A range as "28 to 64", or as "28" if its ends read the same."""
     return " to ".join(dict.fromkeys(f"{end:.3g}" for end in ends))

@@ -32,18 +32,20 @@ _MOVES = frozenset(
     qscheme rand rand_like randint randn randn_like randperm reflection_pad1d reflection_pad2d reflection_pad3d
     repeat repeat_interleave replication_pad1d replication_pad2d replication_pad3d resize roll rot90 scalar_tensor
     select_scatter set slice_scatter stack take to_dense to_mkldnn _to_dense tril tril_indices triu triu_indices
-    uniform unsafe_split unsafe_split_with_sizes zero zeros zeros_like""".split()
+    uniform exponential promote_types result_type unsafe_split
+    unsafe_split_with_sizes zero zeros zeros_like""".split()
 )
 _PER_INPUT = {  # FLOPs for each element of the first argument
     **_each(1, "sum nansum mean prod max min amax amin argmax argmin any all _is_all_true _is_any_true trace"),
     **_each(1, "cumsum cumprod cummax cummin _cummax_helper _cummin_helper count_nonzero nonzero equal bincount"),
     **_each(1, "_adaptive_avg_pool2d _adaptive_avg_pool3d adaptive_max_pool2d adaptive_max_pool3d col2im"),
-    **_each(1, "fractional_max_pool2d fractional_max_pool3d unique_consecutive"),
+    **_each(1, "fractional_max_pool2d fractional_max_pool3d unique_consecutive unfold_backward"),
     **_each(1, "hardswish hardsigmoid hardtanh hardshrink softshrink leaky_relu _prelu_kernel prelu glu elu celu"),
     **_each(1, "log_sigmoid_forward softplus gelu mish rrelu_with_noise threshold relu6 masked_fill"),
     **_each(2, "aminmax choose_qparams _choose_qparams_per_tensor"),
-    **_each(formulas.NORM, "linalg_vector_norm norm"),
+    **_each(formulas.NORM, "linalg_vector_norm norm embedding_renorm"),
     **_each(formulas.NORM + 1, "_weight_norm_interface renorm dist"),
+    **_each(formulas.DISTANCE, "mse_loss huber_loss smooth_l1_loss"),
     **_each(formulas.VARIANCE, "var std var_mean std_mean"),
     **_each(formulas.HISTOGRAM, "histc histogram _histogramdd_from_bin_cts _histogramdd_from_bin_tensors"),
     **_each(2, "_histogramdd_bin_edges"),
@@ -214,6 +216,11 @@ def _scattering(name: str, args: Arguments, out: Any) -> Counted | None:
 
 def _linear_algebra(name: str, args: Arguments, out: Any) -> Counted | None:
     """Direct methods only: eigenvalues and singular values are iterated, and have no fixed count."""
+    if name == "linalg_qr":  # by Householder reflections
+        short, long = sorted(args[0].shape[-2:])
+        return "dense", args[0].numel() * (2 * short - 2 * short**2 / (3 * long)) * _real_multiply_adds(args[0])
+    if name == "cholesky_solve":  # two triangular solves
+        return "dense", 2 * args[1].shape[-1] * out.numel() * _real_multiply_adds(out)
     solves = ("_linalg_solve_ex", "linalg_inv_ex")
     factors = ("_linalg_det", "_linalg_slogdet", "linalg_lu_factor_ex", "linalg_cholesky_ex")
     if name not in (*solves, *factors, "linalg_solve_triangular"):
