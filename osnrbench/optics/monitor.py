@@ -122,7 +122,7 @@ def _modulated(link: Link, band: Band, format: str | Format, captures: Sequence[
 
 @lru_cache(maxsize=2)
 def _channel_response(symbols: int, link: Link) -> tuple[np.ndarray, np.ndarray]:
-    """Pulse and switches on 2·`symbols` bins, and the power that they pass of each bin's I and Q, both copies summed."""
+    """Pulse and switches on 2·`symbols` bins, and the power that both copies pass of each bin's I and Q."""
     response = pulse(2 * symbols, link.roll_off) * network.cascade(2 * symbols, link)
     passed = np.square(response.real).reshape(2, symbols).sum(axis=0)
     return response, np.stack([passed, passed], axis=1).ravel()
