@@ -1,0 +1,251 @@
+"""A blind equaliser that separates the polarisations without knowing the format.
+
+Second-order statistics give nearly all of it: the pulse, the sampling phase and the differential group delay.
+Only a rotation is left to the fourth order, so shaped signals, whose kurtosis is close to that of noise, still
+separate. The constant-modulus criterion then corrects the rest, where the data can support it.
+"""
+
+import numpy as np
+from scipy import fft, linalg, ndimage
+
+from osnrbench.dsp.clock import whitening
+from osnrbench.dsp.filters import TAP_TIMES, FilterBank, response
+from osnrbench.dsp.frontend import middle
+
+MIN_SYMBOLS = 800
+SYMBOLS = 16_384  # from the middle, that the equaliser learns on
+ROLL_OFFS = (0.1, 0.5)  # of the first filter: a sharper one needs more taps, a softer one lets in neighbours
+
+MOST_STEPS = 24
+LEAST_CURVATURE = 0.15  # 2 − kurtosis, below which a Newton step would be too long
+# Error power that finite data leave in the weights, above which a lower kurtosis may be mere overfitting.
+MOST_MISADJUSTMENT = 0.025
+# Two filters for one polarisation overlap by 1. Right ones overlap by 0, or by 0.1 under 3 dB of PDL.
+MOST_OVERLAP = 0.5
+LAGGING = 0.12  # an output whose kurtosis is this much above the other's is begun again, opposite to it
+
+_GRID = 128  # frequencies per symbol rate on which the first filter is designed
+_PAULI = np.array([[[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]]])
+
+
+def kurtosis(symbols: np.ndarray) -> np.ndarray:
+    """E|y|⁴ / (E|y|²)² along the last axis: 1 for QPSK, 1.32 for 16QAM and 2 for noise.
+
+    Args:
+        symbols: Complex values at any scale.
+
+    Returns:
+        One value per row.
+
+    Example:
+        >>> float(kurtosis(np.array([1, 1j, -1])))
+        1.0
+    """
+    power = abs(symbols) ** 2
+    return (power**2).mean(axis=-1) / (power.mean(axis=-1) ** 2 + 1e-30)
+
+
+def matched_start(samples: np.ndarray, roll_off: float) -> np.ndarray:
+    """A filter that leaves white symbols, sampled on time, but with the polarisations still mixed.
+
+    The edges' correlation C = Σ X(f + R/2)·X(f − R/2)ᴴ is V·diag(exp(−j2π·t))·Vᴴ, where V holds the principal
+    states and t their delays in symbols. Each state gets a root-raised cosine at its own delay, divided by
+    the root of the folded spectrum.
+
+    Args:
+        samples: Shape (polarisations, 2 × symbols), from `resampling.resample`.
+        roll_off: Roughly that of the signal.
+
+    Returns:
+        Weights for a `FilterBank`.
+
+    Example:
+        >>> from osnrbench.dsp.example import example_samples
+        >>> matched_start(example_samples(), roll_off=0.2).shape
+        (2, 2, 66)
+    """
+    symbols = samples.shape[1] // 2
+    spectrum = fft.fft(samples)
+    roll_off = float(np.clip(roll_off, *ROLL_OFFS))
+
+    def pulse(frequencies: np.ndarray) -> np.ndarray:
+        return np.cos(np.pi / 2 * ((abs(frequencies) - 0.5) / roll_off + 0.5).clip(0, 1))
+
+    shaped = spectrum * pulse(fft.fftfreq(2 * symbols, 0.5)).astype(np.float32)
+    balance = whitening(shaped, loading=0.01)
+    shaped = balance @ shaped
+    upper = shaped[:, :symbols]
+    lower = shaped[:, symbols:]
+    rotation, _ = linalg.polar((upper @ lower.conj().T).astype(complex))
+    triangle, states = linalg.schur(rotation, output="complex")
+    phases = triangle.diagonal()
+    delays = -(np.angle(phases[0]) + np.angle(phases / phases[0])) / (2 * np.pi)
+
+    turns = np.exp(2j * np.pi * delays)[:, None].astype(np.complex64)
+    axes = states.conj().T.astype(np.complex64)
+    folded = (abs(axes @ upper * turns + axes @ lower) ** 2).mean(axis=0)
+    starts = np.linspace(0, symbols, _GRID + 1).astype(int)
+    level = np.add.reduceat(np.roll(folded, symbols // (2 * _GRID)), starts[:-1]) / np.diff(starts)
+    level = ndimage.gaussian_filter1d(level, max(1.5, 60 * _GRID / symbols), mode="wrap")
+    level = level / (2 * symbols) + 1e-2 * level.mean() / (2 * symbols) + 1e-30
+
+    frequencies = fft.fftfreq(2 * _GRID, 0.5)
+    gain = pulse(frequencies) / np.sqrt(np.tile(level, 2))
+    lateness = TAP_TIMES - delays[:, None]
+    taps = np.exp(-2j * np.pi * lateness[..., None] * frequencies) @ gain / _GRID
+    return (states.conj().T @ balance)[..., None] * taps[:, None]
+
+
+def separation(pair: np.ndarray) -> tuple[np.ndarray, float]:
+    """The rotation that best separates two mixed polarisations.
+
+    For independent signals, the Stokes parameter |x|² − |y|² has the variance κx + κy − 2 and the other two
+    have 2. So the axis of least variance in Stokes space is that of the signals.
+
+    Args:
+        pair: White symbols of shape (2, symbols).
+
+    Returns:
+        A unitary matrix to multiply them by, and that least variance over the mean of all three.
+
+    Example:
+        >>> qpsk = 1j ** np.random.default_rng(0).integers(4, size=(2, 2000))
+        >>> mixed = np.array([[0.8, 0.6], [-0.6, 0.8]]) @ qpsk
+        >>> kurtosis(separation(mixed)[0] @ mixed).round(2)
+        array([1., 1.])
+    """
+    cross = 2 * pair[0].conj() * pair[1]
+    stokes = np.stack([abs(pair[0]) ** 2 - abs(pair[1]) ** 2, cross.real, cross.imag])
+    variances, axes = np.linalg.eigh((stokes @ stokes.T).astype(float))
+    _, states = np.linalg.eigh(np.tensordot(axes[:, 0], _PAULI, 1))
+    return states.conj().T, float(variances[0] / (variances.mean() + 1e-30))
+
+
+def _separated(bank: FilterBank, weights: np.ndarray) -> np.ndarray:
+    """Rotate the outputs apart. The edges give the states' delays only up to whole symbols, so try those too."""
+    first, second = bank.apply(weights)
+    chance = 8 / np.sqrt(bank.symbols)  # by which a wrong delay can look better
+    trials = {}
+    for shift in 0, 1, -1, 2, -2:
+        rotation, variance = separation(np.stack([first, np.roll(second, shift)]))
+        trials[shift] = variance + chance * bool(shift), rotation
+    shift = min(trials, key=lambda shift: trials[shift][0])
+    shifted = np.stack([np.roll(weights[0], shift, axis=-1), np.roll(weights[1], -shift, axis=-1)])
+    if shift % 2:  # half a symbol each way would miss the sampling instants
+        shifted = np.roll(shifted, 1, axis=-1)
+    return np.tensordot(trials[shift][1], shifted, 1)
+
+
+def constant_modulus(bank: FilterBank, start: np.ndarray) -> np.ndarray:
+    """Lower each output's kurtosis κ by Newton steps, as far as the data support it.
+
+    The step is R⁻¹·E[x*·(κ − |y|²)·y] / (2 − κ). Finite data leave an error of known power in the result, so
+    the whole move is shrunk by that error's share of it (James and Stein), and dropped if the error is large.
+
+    Args:
+        bank: The inputs.
+        start: Weights to begin with.
+
+    Returns:
+        Weights whose outputs have about unit power.
+
+    Example:
+        >>> from osnrbench.dsp.example import example_samples
+        >>> bank = FilterBank(example_samples())
+        >>> weights = constant_modulus(bank, matched_start(example_samples(), 0.2))
+        >>> kurtosis(bank.apply(weights)).round(1)
+        array([1.3, 1.3], dtype=float32)
+    """
+    reach = int(np.clip(bank.symbols // 1000, 3, 8))
+    start, before = _unit_outputs(bank, start)
+    weights = start
+    outputs = before
+    for _ in range(MOST_STEPS):
+        modulus = kurtosis(outputs)
+        curvature = np.maximum(2 - modulus, LEAST_CURVATURE)
+        errors = outputs * ((modulus[:, None] - abs(outputs) ** 2) / curvature[:, None])
+        misadjustment = bank.freedoms(reach) / bank.symbols * (abs(errors) ** 2).mean(axis=1)
+        previous = outputs
+        weights, outputs = _unit_outputs(bank, weights + bank.fit(errors, reach))
+        step = (abs(outputs - previous) ** 2).mean(axis=1)
+        if (step < np.minimum(0.1 * misadjustment + 1e-5, 1e-3)).all():
+            break
+
+    moved = (abs(outputs - before) ** 2).mean(axis=1)
+    share = (1 - misadjustment / (moved + 1e-30)).clip(0, 1)
+    share[share > 0.8] = 1  # far from the start, a point on the way may be no solution at all
+    share[misadjustment > MOST_MISADJUSTMENT] = 0
+    return start + share[:, None, None] * (weights - start)
+
+
+def _unit_outputs(bank: FilterBank, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and their outputs, scaled so that each output has unit power."""
+    outputs = bank.apply(weights)
+    scale = ((abs(outputs) ** 2).mean(axis=1) + 1e-30) ** -0.5
+    return weights * scale[:, None, None], outputs * scale[:, None]
+
+
+def overlap(weights: np.ndarray) -> float:
+    """How far two outputs look at the same polarisation, whatever their delays: from 0 to 1.
+
+    It compares the filters and not the symbols, because laboratories often send Y as a delayed copy of X.
+
+    Args:
+        weights: Of two outputs.
+
+    Returns:
+        The squared cosine between their Jones vectors, averaged over the band.
+
+    Example:
+        >>> round(overlap(np.ones((2, 2, 1)) * (TAP_TIMES == 0)), 2)
+        1.0
+    """
+    first, second = response(weights, np.linspace(-0.4, 0.4, 17)).transpose(1, 0, 2)
+    shared = abs((first * second.conj()).sum(axis=1)) ** 2
+    lengths = (abs(first) ** 2).sum(axis=1) * (abs(second) ** 2).sum(axis=1)
+    return float(shared.sum() / (lengths.sum() + 1e-30))
+
+
+def _orthogonal(weights: np.ndarray) -> np.ndarray:
+    """The filter for the other polarisation of a lossless channel: (−y*(−t), x*(−t)) for (x(t), y(t))."""
+    reversed_in_time = np.roll(weights[:, ::-1], -1, axis=1).conj()
+    return np.stack([-reversed_in_time[1], reversed_in_time[0]])
+
+
+def equalise(samples: np.ndarray, roll_off: float = 0.2) -> np.ndarray:
+    """Weights that give each polarisation's symbols, still turning with the carrier.
+
+    Args:
+        samples: Shape (polarisations, 2 × symbols), from `resampling.resample`.
+        roll_off: Roughly that of the signal.
+
+    Returns:
+        Weights for a `FilterBank`, with one output per polarisation. The first is the nearer to the first input.
+
+    Example:
+        >>> from osnrbench.dsp.example import example_samples
+        >>> weights = equalise(example_samples())
+        >>> round(overlap(weights), 1)
+        0.0
+    """
+    part = middle(samples, 2 * SYMBOLS)
+    bank = FilterBank(part)
+    start = matched_start(part, roll_off)
+    if len(samples) == 1:
+        return constant_modulus(bank, start)
+
+    start = _separated(bank, start)
+    weights = constant_modulus(bank, start)
+    kurtoses = kurtosis(bank.apply(weights))
+    twice = overlap(weights) > MOST_OVERLAP
+    if twice or np.ptp(kurtoses) > LAGGING:
+        better = weights[kurtoses.argmin()]
+        other = constant_modulus(bank, _orthogonal(better)[None])[0]
+        if overlap(np.stack([better, other])) > MOST_OVERLAP:  # there is no second signal
+            other = _orthogonal(better)
+        if twice or kurtosis(bank.apply(other[None]))[0] < kurtoses.max():
+            weights = np.stack([better, other])
+
+    energy = (abs(response(weights, np.linspace(-0.4, 0.4, 17))) ** 2).sum(axis=0)
+    crossed = energy[0, 0] * energy[1, 1] < energy[0, 1] * energy[1, 0]
+    return weights[::-1] if crossed else weights
