@@ -1,137 +1,170 @@
-"""Training, calibrating and compressing baselines."""
+"""Training, compressing and exporting models. Nothing heavy is imported until it is needed, so listing is instant."""
 
-import json
-from collections.abc import Callable, Mapping
-from os import PathLike
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from osnrbench.data import catalogue
-from osnrbench.data.selection import Where
-from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
-from osnrbench.files.atomic import replacing, write_text
-from osnrbench.files.locks import holds_other_files, locked
-from osnrbench.files.strict import read_json
-from osnrbench.training import data as training_data
-from osnrbench.training import models, recipes, saved
-from osnrbench.training.data import LabelledInputs
-from osnrbench.training.recipes import Baseline
+from osnrbench.files.atomic import replacing
+from osnrbench.files.places import AnyPath, expand
+from osnrbench.training import recipes
 
-JOB, CHECKPOINT = "job.json", "checkpoint.safetensors"
-
-
-def original_of(recipe: Baseline) -> tuple[saved.Card, saved.Weights] | None:
-    """The model that a recipe starts from, if any."""
-    if recipe.start_from is None:
-        if recipe.compression:
-            raise OsnrbenchError("compression needs start_from, the model to compress")
-        return None
-    card, weights = models.read(recipe.start_from)
-    if card.recipe.architecture in models.CLASSICAL:
-        raise OsnrbenchError(f"{card.name} is a classical estimator, with no weights to compress or fine-tune")
-    for key in ("architecture", "input", "side"):
-        if getattr(card.recipe, key) != getattr(recipe, key):
-            raise OsnrbenchError(f"{card.name} has {key} {getattr(card.recipe, key)}, not {getattr(recipe, key)}")
-    return card, weights
+if TYPE_CHECKING:
+    from osnrbench.data.inputs import InputLike
+    from osnrbench.data.selection import Where
+    from osnrbench.data.source import Dataset
 
 
-def run(
-    name: str,
-    recipe: Baseline,
-    source: Source,
-    where: Where,
-    out: Path,
-    gather: Callable[[], tuple[LabelledInputs, LabelledInputs]] | None = None,
-) -> Path:
-    """Make a model in `out`. The same job resumes there, or returns at once; anything else there is refused.
+def list_baselines() -> list[dict[str, Any]]:
+    """List the baselines.
 
-    `gather` replaces the recipe's training and validation splits, and `where` then only describes it.
+    Returns:
+        For each one: its `name`, the `data` that it is trained on, its `description`, and whether its weights are
+        `released`. One that is not must be trained before it can be scored.
+
+    Example:
+        >>> import osnrbench
+        >>> [one["data"] for one in osnrbench.list_baselines() if one["name"] == "lstm"]
+        ['sequences-guard']
     """
-    training_data.check_fit(source, recipe)
-    original = original_of(recipe)
-    job = {
-        "recipe": recipe.model_dump(mode="json"),
-        "dataset": catalogue.identity(source.recipe).model_dump(),
-        "where": dict(where),
-        "original": original and original[0].weights_sha256,
-    }
-    job = json.loads(json.dumps(job))
-    if (out / JOB).exists():
-        begun = (out / saved.CARD).exists() or (out / CHECKPOINT).exists()
-        if begun and read_json(out / JOB, "job file") != job:
-            raise OsnrbenchError(f"{out} holds a model with other settings or data; choose another folder with --out")
-    elif holds_other_files(out):
-        raise OsnrbenchError(f"{out} already holds files; choose a new or empty folder with --out")
-    if (out / saved.CARD).exists():
-        return out
-
-    training, validation = gather() if gather else training_data.gather(source, recipe, where)
-    with locked(out, wait=False):
-        write_text(out / JOB, json.dumps(job, indent=1) + "\n")
-        card = training_data.blank_card(name, source, recipe, where, training)
-        saved.save(out, *models.make(card, training, validation, original, out / CHECKPOINT))
-        (out / CHECKPOINT).unlink(missing_ok=True)
-    return out
+    found = {name: recipes.baseline(name) for name in recipes.names()}
+    return [
+        {"name": name, "data": recipe.data, "description": recipe.description, "released": recipes.released(name)}
+        for name, recipe in found.items()
+    ]
 
 
 def train(
-    baseline: str,
+    baseline: Any,
     data: Dataset | None = None,
     where: Where | None = None,
     set: Mapping[str, Any] | None = None,
-    out: str | PathLike[str] | None = None,
+    out: AnyPath | None = None,
+    *,
+    inputs: InputLike | Sequence[InputLike] | None = None,
+    start_from: AnyPath | None = None,
+    device: str | None = None,
 ) -> Path:
-    """Train or calibrate a baseline, by default on its own dataset, and return the model's folder.
+    """Train a network or calibrate a classical estimator. The same call resumes, or returns at once.
 
-    `set` changes keys of the baseline's recipe, such as {"epochs": 10, "input": "radon_64"}.
+    Training is seeded, keeps the epoch that is best on the validation rows, and refuses `test` and `offgrid`.
+
+    Args:
+        baseline: A baseline's name, a recipe file, a PyTorch module, its class, or "package.module:Class".
+            A module gets standardised inputs, and returns OSNRs, or OSNRs and format scores; the loop scales those
+            to dB. It is copied, and trained from the weights that it has. A class is built under the recipe's seed.
+        data: A dataset's name, a recipe file, a dataset folder or what `load` gave. By default it is the recipe's,
+            and for a module "constellations". Without validation rows, an eighth of the captures is set aside.
+        where: Which rows to use, such as {"format": "QPSK", "osnr_db": "10..20"}.
+        set: Changes to the recipe, such as {"epochs": 10, "rate": 0.001}. docs/recipes.md lists the keys.
+        out: The model's folder, by default under runs/. One that holds anything else is refused.
+        inputs: What the model reads, in the order of its arguments: names such as "histogram_128" or
+            "hybrid_error_deg", functions of one example's complex signal, or `Feature`s.
+        start_from: A released baseline or a model's folder to fine-tune, in place of random weights.
+        device: Where to train, such as "cpu" or "cuda:1". By default, the first GPU if there is one.
+
+    Returns:
+        The model's folder, which `evaluate`, `compare`, `compress`, `export` and `submit` take.
+
+    Example:
+        >>> import osnrbench
+        >>> from torch import nn
+        >>> module = nn.Sequential(nn.Flatten(), nn.Linear(32, 8), nn.ReLU(), nn.Linear(8, 1))
+        >>> rows = {"link": "16QAM-100km"}
+        >>> osnrbench.train(module, "sequences-guard", rows, {"epochs": 1}, "runs/first", inputs="samples_16").name
+        'first'
     """
-    recipe = recipes.baseline(baseline).changed(set)
-    source = Source.of(data or recipe.data)
-    recipe = recipe.changed({"data": source.recipe.name})
-    return run(baseline, recipe, source, where or {}, Path(out or Path("runs", baseline)))
+    from osnrbench.training import jobs, requests
+
+    request = requests.to_train(baseline, data, set, inputs, start_from)
+    folder = expand(out or Path("runs", request.name))
+    return jobs.run(request.name, request.recipe, request.source, where or {}, folder, own=request.own, device=device)
 
 
 def compress(
-    model: str | PathLike[str],
+    model: Any,
     method: str,
-    ratio: float,
+    ratio: float | None = None,
     data: Dataset | None = None,
     where: Where | None = None,
     set: Mapping[str, Any] | None = None,
-    out: str | PathLike[str] | None = None,
+    out: AnyPath | None = None,
+    *,
+    module: Any = None,
+    inputs: InputLike | Sequence[InputLike] | None = None,
+    device: str | None = None,
 ) -> Path:
-    """Remove `ratio` of a model's parameters by "taylor" or "projection", fine-tune it, and return its folder."""
-    card, _ = models.read(model if isinstance(model, str) else Path(model))
-    changes = {"start_from": str(model), "compression": {"method": method, "ratio": ratio}}
-    recipe = card.recipe.changed(changes)
-    name = f"{card.name}-{method}-{ratio * 100:g}"
-    if model in recipes.names() and name in recipes.names():
-        recipe = recipes.baseline(name)
-    source = Source.of(data) if data else _own_data(card)
-    recipe = recipe.changed({**(set or {}), "data": source.recipe.name})
-    return run(name, recipe, source, where or ({} if data else card.trained_on.where), Path(out or Path("runs", name)))
+    """Make a smaller model from a trained one. The same call resumes, or returns at once.
+
+    Args:
+        model: A released baseline's name, a model's folder, or a PyTorch module that was trained elsewhere and
+            answers in dB from unscaled `inputs`.
+        method: "taylor" removes channels and "projection" factors layers; both then fine-tune.
+            "int8" stores weights and activations in 8 bits, and trains nothing.
+        ratio: The share of the original's parameters to remove, such as 0.8. "int8" takes none.
+        data: What to fine-tune or calibrate on, as for `train`. By default it is the model's own official dataset.
+        where: Which rows to use. With the model's own dataset, by default those that it was trained on.
+        set: Changes to the model's recipe, such as {"epochs": 10}.
+        out: The new model's folder, by default under runs/.
+        module: For the folder of your own module: a new one like it, its class, or "package.module:Class".
+        inputs: For a module, what it reads. For a folder, any functions that it was trained with.
+        device: Where to train, such as "cpu" or "cuda:1". By default, the first GPU if there is one.
+
+    Returns:
+        The new model's folder.
+
+    Example:
+        >>> import osnrbench
+        >>> rows = {"link": "16QAM-100km"}
+        >>> osnrbench.compress("lstm", "projection", 0.5, where=rows, set={"epochs": 1}, out="runs/half").name
+        'half'
+    """
+    from osnrbench.training import jobs, requests
+
+    request, own_rows = requests.to_compress(model, method, ratio, data, set, module, inputs)
+    folder = expand(out or Path("runs", request.name))
+    rows = where or own_rows
+    return jobs.run(request.name, request.recipe, request.source, rows, folder, own=request.own, device=device)
 
 
-def _own_data(card: saved.Card) -> Source:
-    if card.recipe.data in catalogue.names():
-        source = Source.of(card.recipe.data)
-        origin = training_data.extra_source(source, card.recipe) if card.recipe.extra_captures else source
-        if origin.recipe.digest == card.trained_on.dataset.recipe_sha256:
-            return source
-    raise OsnrbenchError(f"{card.name} was trained on {card.trained_on.dataset}; say where that is with --data")
+def export(
+    model: Any,
+    out: AnyPath,
+    *,
+    inputs: InputLike | Sequence[InputLike] | None = None,
+    data: Dataset | None = None,
+) -> Path:
+    """Write a network, with its scaling, as one ONNX file that `evaluate` and `submit` take.
 
+    Args:
+        model: A released baseline's name, a model's folder, or a PyTorch module that answers in dB.
+        out: The file to write. Its name must end in .onnx.
+        inputs: For a module, what it reads, as for `train`.
+        data: For a module, the dataset that gives its inputs their shapes; by default "constellations".
+            The graph is checked against the module on a few of its examples.
 
-def export(model: str | PathLike[str], out: str | PathLike[str]) -> Path:
-    """Write a neural baseline, with its preprocessing, as one ONNX file that `evaluate` accepts."""
-    card, weights = models.read(model if isinstance(model, str) else Path(model))
-    if card.recipe.architecture in models.CLASSICAL:
-        raise OsnrbenchError(f"{card.name} is a classical estimator; only neural models export to ONNX")
-    if Path(out).suffix.lower() != ".onnx":
+    Returns:
+        The file's path.
+
+    Example:
+        >>> import osnrbench
+        >>> osnrbench.export("lstm", "lstm.onnx").name
+        'lstm.onnx'
+    """
+    from osnrbench.training import export as graphs
+    from osnrbench.training import own, requests
+
+    path = expand(out)
+    if path.suffix.lower() != ".onnx":
         raise OsnrbenchError(f"{out} must end in .onnx")
-    from osnrbench.training.export import to_onnx
-    from osnrbench.training.neural import restore
-
-    with replacing(Path(out)) as temporary:
-        temporary.write_bytes(to_onnx(restore(card, weights)))
-    return Path(out)
+    if own.is_module(model):
+        graph = graphs.of_module(requests.to_train(model, data, None, inputs, None))
+    elif inputs is not None or data is not None:
+        raise OsnrbenchError("inputs and data apply to a module; a saved model declares its own")
+    else:
+        graph = graphs.of_saved(model)
+    with replacing(path) as temporary:
+        temporary.write_bytes(graph)
+    return path

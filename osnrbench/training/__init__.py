@@ -1,1 +1,4 @@
-"""The training loop, folds, compression and saved models, for any PyTorch module."""
+"""Training, compressing and saving models, for any PyTorch module.
+
+`jobs` runs one recipe into one folder, `making` decides how the model is made, and `models` opens the result.
+"""

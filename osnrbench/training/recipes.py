@@ -1,19 +1,23 @@
-"""How each baseline is made: the `recipe.toml` in its folder."""
+"""How a model is made: a baseline's `recipe.toml`, or a user's file with the same keys. docs/recipes.md lists them."""
 
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from osnrbench.data.recipe import HELD_OUT
-from osnrbench.errors import unknown
+from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.files.places import bundled
 from osnrbench.files.strict import Strict, overridden, read_toml
 
+Option = bool | int | float | str
+
 
 class Training(Strict):
+    """The table `[training]`. A stored card may lack a key, so a new key's default is what the loop did without it."""
+
     epochs: int = Field(30, ge=1, le=100_000)
     batch: int = Field(64, ge=2, le=1_000_000)
     rate: float = Field(0.002, gt=0, le=10)  # the peak, after a linear warm-up and before a cosine decay
@@ -21,22 +25,37 @@ class Training(Strict):
     weight_decay: float = Field(0.0, ge=0, le=10)
     clip: float = Field(1.0, gt=0)  # of the gradient's norm
     loss: Literal["mse", "l1"] = "mse"  # of OSNR in dB, added to the format's cross-entropy
+    target_weight: float = Field(1.0, ge=0, le=1e6)  # of each further target's error, in its standard deviations
     rotate: bool = False  # shift and mirror Radon images along the angle
+    stratify: bool = False  # give every batch the same mix of formats and OSNRs
     settle: float = Field(0.0, ge=0, le=1)  # the last share of epochs, run with fixed statistics and no dropout
     seed: int = Field(0, ge=0, lt=2**31)
 
 
 class Compression(Strict):
-    method: Literal["taylor", "projection"]
-    ratio: float = Field(gt=0, lt=1)  # share of the original's parameters to remove
+    """The table `[compression]`."""
+
+    method: Literal["taylor", "projection", "int8"]
+    ratio: float | None = Field(None, gt=0, lt=1)  # share of the original's parameters to remove
+
+    @model_validator(mode="after")
+    def _ratio_suits_method(self) -> Self:
+        if self.method == "int8" and self.ratio is not None:
+            raise ValueError("int8 keeps every parameter, so it takes no ratio")
+        if self.method != "int8" and self.ratio is None:
+            raise ValueError(f"{self.method} needs a ratio, the share of parameters to remove, such as 0.8")
+        return self
 
 
 class Baseline(Strict):
+    """Everything that decides a model, but for the rows of its data."""
+
     description: str = ""
-    architecture: str
-    options: dict[str, int | str] = {}
+    architecture: str  # a module of baselines/, or a user's "package.module:Class"
+    options: dict[str, Option | list[Option]] = {}  # the architecture's keyword arguments
     input: str
-    side: tuple[str, ...] = ()
+    side: tuple[str, ...] = ()  # further inputs, in the order of the network's arguments
+    targets: tuple[str, ...] = ()  # per-example variables to estimate beside OSNR
     symbols: int | None = None
     data: str
     split: str = "train"
@@ -53,32 +72,70 @@ class Baseline(Strict):
             raise ValueError(f"{split} is held out for scoring; nothing is trained or calibrated on it")
         return split
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names of all that the model reads, in order."""
+        return (self.input, *self.side)
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the architecture is a user's class, and none of ours."""
+        return ":" in self.architecture
+
+    @property
+    def is_int8(self) -> bool:
+        return self.compression is not None and self.compression.method == "int8"
+
     def changed(self, changes: Mapping[str, Any] | None) -> "Baseline":
+        """This recipe with `--set` changes, such as {"epochs": 10, "options.width": 64}."""
         sections = {"": list(Baseline.model_fields), "training": list(Training.model_fields)}
-        return Baseline.parse(overridden(self.model_dump(mode="json"), changes or {}, sections), "--set")
+        plain = {key: str(value) if isinstance(value, Path) else value for key, value in (changes or {}).items()}
+        return Baseline.parse(overridden(self.model_dump(mode="json"), plain, sections), "--set")
 
 
 def folder_of(name: str) -> Path:
+    """Where a baseline's recipe is, and its weights if they are released."""
     return bundled("baselines") / name
 
 
 @cache
 def names() -> list[str]:
+    """The names of the baselines."""
     return sorted(path.parent.name for path in bundled("baselines").glob("*/recipe.toml"))
 
 
 def released(name: str) -> bool:
+    """Whether a baseline comes with weights."""
     return name in names() and (folder_of(name) / "model.json").exists()
 
 
-def _values(name: str) -> dict[str, Any]:
-    """A recipe's keys, over those of the baseline that it is `like`."""
+def _file_of(name: object) -> Path:
     if name not in names():
         raise unknown("baseline", name, names())
-    own = read_toml(folder_of(name) / "recipe.toml", "recipe")
-    base = _values(own.pop("like")) if "like" in own else {}
-    return base | own | {"training": base.get("training", {}) | own.get("training", {})}
+    return folder_of(str(name)) / "recipe.toml"
+
+
+def _values(path: Path) -> dict[str, Any]:
+    """A recipe file's keys, over those of the baseline that it is `like`."""
+    own = read_toml(path, "recipe")
+    base = _values(_file_of(own.pop("like"))) if "like" in own else {}
+    training = own.get("training", {})
+    if not isinstance(training, dict):
+        raise OsnrbenchError(f"{path}: training must be a table")
+    return base | own | {"training": base.get("training", {}) | training}
 
 
 def baseline(name: str) -> Baseline:
-    return Baseline.parse(_values(name), name)
+    """A baseline's recipe."""
+    return Baseline.parse(_values(_file_of(name)), name)
+
+
+def read(path: Path, defaults: Mapping[str, Any], training: Mapping[str, Any]) -> Baseline:
+    """A user's recipe file, with `defaults` for the keys that it leaves out, and `training` for those of that table.
+
+    One that is `like` a baseline takes its training from there alone.
+    """
+    values = {**defaults, **_values(path)}
+    if "like" not in read_toml(path, "recipe"):
+        values["training"] = {**training, **values["training"]}
+    return Baseline.parse(values, path)

@@ -1,140 +1,147 @@
-"""Structured pruning by the first-order Taylor criterion of paper 2, for any network that has taps.
+"""Structured pruning of any module, a few channels at a time, with some training between."""
 
-A width is an option of the architecture. Which tensors a width runs through, residual sums and LSTM
-gates included, is found by building the network a little narrower and seeing which shapes change.
-"""
-
-import inspect
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
+from typing import Any, NamedTuple
 
 import torch
+from torch import nn
+from torch.nn.modules.conv import _ConvNd
 
-from osnrbench.baselines.networks.parts import Tap
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation.costs import torch_flops
 from osnrbench.progress import bar
-from osnrbench.training.data import LabelledInputs
-from osnrbench.training.loop import Lessons, optimiser_for, step
-from osnrbench.training.neural import Network, device, parameter_count
-from osnrbench.training.saved import Card
+from osnrbench.training import loop
+from osnrbench.training.batches import Batches
+from osnrbench.training.channels import Group, Groups, places_of
+from osnrbench.training.importance import importance
+from osnrbench.training.narrowing import narrow
+from osnrbench.training.neural import Network, parameter_count
+from osnrbench.training.own import copied
 
-FILTERS_PER_ROUND = 8
-SCORED_BATCHES = 3
+FILTERS_PER_ROUND = 8  # as in the paper
+MOST_ROUNDS = 100  # a network with more channels than that would remove loses more in each round
+SCORED_EXAMPLES = 128
 STEPS_BETWEEN_ROUNDS = 10
-MIN_WIDTH = 4
+RATE_BETWEEN_ROUNDS = 0.1  # of the recipe's peak, since a new optimiser has had no warm-up
 FLOPS_SHARE = 0.96  # of the parameters' cut; the paper's 80 % took 77 % of the FLOPs
 
-
-def _taps(network: Network) -> list[Tap]:
-    return [layer for layer in network.modules() if isinstance(layer, Tap)]
+Choice = tuple[Group, torch.Tensor]  # some channels of a group
 
 
-def widths(network: Network) -> dict[str, int]:
-    defaults = inspect.signature(type(network.body)).parameters
-    return {t.group: int(network.card.recipe.options.get(t.group, defaults[t.group].default)) for t in _taps(network)}
+class Size(NamedTuple):
+    parameters: int
+    multiply_adds: int  # of the layers with weights, for one example
 
 
-def _resized(card: Card, new_widths: Mapping[str, int]) -> Network:
-    recipe = card.recipe.model_copy(update={"options": {**card.recipe.options, **new_widths}})
-    return Network(card.model_copy(update={"recipe": recipe})).eval()
+class _Scales:
+    """Weighs a network as it would be without some channels."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._uses: Counter[str] = Counter()  # how often one example meets each weight of a layer
+
+        def counter(name: str) -> Any:
+            def count(layer: nn.Module, _inputs: Any, result: Any) -> None:
+                output = result[0] if isinstance(result, tuple) else result
+                if isinstance(output, torch.Tensor):
+                    self._uses[name] += output.numel() // output.shape[1 if isinstance(layer, _ConvNd) else -1]
+
+            return count
+
+        probe: Any = copied(network).eval()
+        for name, layer in probe.body.named_modules():
+            if isinstance(layer, nn.Linear | _ConvNd | nn.RNNBase | nn.MultiheadAttention):
+                layer.register_forward_hook(counter(name))
+        probe(*probe.example())
+
+    def without(self, choices: Sequence[Choice] = ()) -> Size:
+        body = self.network.body
+        if choices:
+            body = copied(body)
+            narrow(body, places_of(choices))
+        work = sum(uses * parameter_count(body.get_submodule(name)) for name, uses in self._uses.items())
+        return Size(parameter_count(body), work)
 
 
-def importance(network: Network, lessons: Lessons, batches: list[torch.Tensor]) -> dict[str, torch.Tensor]:
-    """Per channel, the mean over examples of |activation × gradient| summed over its feature maps.
+def _goal(scales: _Scales, groups: list[Group], target: int) -> Size:
+    """FLOPs are to fall by nearly the same share as parameters, as far as they can.
 
-    The paper's mean over a map differs by a factor that is the same for every channel of a layer.
+    Otherwise the early layers, which have few parameters and most of the FLOPs, would hardly be touched.
     """
-    taps, scores = _taps(network), {group: torch.zeros(width) for group, width in widths(network).items()}
-    network.eval()
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.LSTM):
-            layer.train()  # cuDNN differentiates it only in this mode, which changes nothing else
-    for rows in batches:
-        for tap in taps:
-            tap.seen = []
-        loss, _ = lessons.run(network, rows)
-        for tap in taps:
-            seen, tap.seen = tap.seen or [], None
-            gradients = torch.autograd.grad(loss, seen, retain_graph=True)
-            products = [(x * g).reshape(*x.shape[:2], -1).sum(2) for x, g in zip(seen, gradients, strict=True)]
-            scores[tap.group] += torch.stack(products).sum(0).abs().sum(0).detach().cpu()
-    return scores
+    now = scales.without()
+    least = scales.without([(group, group.units[: group.spare_units].flatten()) for group in groups])
+    name = scales.network.card.name
+    if not groups:
+        raise OsnrbenchError(f"no layer of {name} can lose a channel and leave the module running; try projection")
+    if least.parameters > target:
+        raise OsnrbenchError(f"pruning cannot take {name} below {least.parameters:,} parameters; choose a lower ratio")
+    cut = FLOPS_SHARE * (1 - target / now.parameters)
+    return Size(target, round(now.multiply_adds - cut * (now.multiply_adds - least.multiply_adds)))
 
 
-def without(network: Network, group: str, channels: torch.Tensor) -> Network:
-    """A narrower network: the same but for the given channels of one width."""
-    width = widths(network)[group]
-    kept = torch.tensor(sorted(set(range(width)) - set(channels.tolist())))
-    smaller, state = _resized(network.card, {group: len(kept)}), network.state_dict()
-    for name, new in smaller.state_dict().items():
-        for axis, size in enumerate(new.shape):
-            if size != state[name].shape[axis]:
-                copies = torch.arange(size // len(kept))[:, None] * width  # an LSTM stacks four gates
-                state[name] = state[name].cpu().index_select(axis, (copies + kept).flatten())
-    smaller.load_state_dict(state)
-    return smaller
+def _ranked(scales: _Scales, groups: list[Group], scores: list[torch.Tensor], goal: Size) -> list[Choice]:
+    """Every unit that may go, from the least importance for what it saves.
 
-
-def _size(card: Card, changes: Mapping[str, int]) -> torch.Tensor:
-    """Parameters and FLOPs at other widths."""
-    probe = _resized(card, changes)
-    cost = torch_flops.count(probe, *probe.example())
-    return torch.tensor([cost.parameters, cost.flops], dtype=torch.float64)
-
-
-def _choose(network: Network, scores: Mapping[str, torch.Tensor], goal: torch.Tensor) -> dict[str, list[int]]:
-    """This round's channels, by width: those with the least importance for what they save.
-
-    Widths that do most for the size which is further from `goal` come first, so both sizes arrive together.
+    Groups that do most for the size which is further from its goal come first, so that both arrive together.
     """
-    card, units = network.card, getattr(network.body, "GRANULARITY", {})
-    now, candidates = _size(card, {}), []
-    lagging = int((now / goal).argmax())
-    for group, score in scores.items():
-        unit = units.get(group, 1)
-        savings = 1 - _size(card, {group: len(score) - unit}) / now
-        helps_other, saving = int(savings.argmax()) != lagging, float(savings[lagging])
-        for channels in score.argsort()[: max(0, len(score) - MIN_WIDTH)].split(unit):
-            if len(channels):
-                candidates.append((helps_other, float(score[channels].sum()) / saving, group, channels.tolist()))
-    doomed: dict[str, list[int]] = {}
-    for _, _, group, channels in sorted(candidates):
-        if sum(map(len, doomed.values())) + len(channels) > FILTERS_PER_ROUND:
+    now = torch.tensor(scales.without(), dtype=torch.float64)
+    lagging = int((now / torch.tensor(goal)).argmax())
+    candidates = []
+    for group, score in zip(groups, scores, strict=True):
+        savings = 1 - torch.tensor(scales.without([(group, group.units[0])])) / now
+        helps_other = int(savings.argmax()) != lagging
+        worth = score[group.units].sum(1) / savings[lagging]
+        for unit in worth.argsort()[: group.spare_units]:
+            candidates.append(((helps_other, float(worth[unit])), (group, group.units[unit])))
+    return [choice for _, choice in sorted(candidates, key=lambda candidate: candidate[0])]
+
+
+def _this_round(scales: _Scales, ranked: list[Choice], filters: int, target: int) -> list[Choice]:
+    """The first `filters` channels, or fewer if those reach the target."""
+    chosen = ranked[:1]
+    for choice in ranked[1:]:
+        if sum(len(channels) for _, channels in [*chosen, choice]) > filters:
             break
-        doomed.setdefault(group, []).extend(channels)
-        if (_size(card, {name: len(scores[name]) - len(gone) for name, gone in doomed.items()}) <= goal).all():
-            break
-    return doomed
+        chosen.append(choice)
+    while len(chosen) > 1 and scales.without(chosen[:-1]).parameters <= target:
+        chosen.pop()
+    return chosen
 
 
-def prune(network: Network, training: LabelledInputs, target: int) -> Network:
-    """Remove channels, a few at a time with some training between, until `target` parameters remain.
+def remove(network: Network, choices: Sequence[Choice]) -> None:
+    """Take channels out of a network, and note on its card how many, so that it can be built again."""
+    gone = places_of(choices)
+    narrow(network.body, gone)
+    removed = Counter(network.card.removed) + Counter({place: len(indices) for place, indices in gone.items()})
+    network.card = network.card.changed(removed=dict(removed))
 
-    FLOPs must fall by nearly the same share. Otherwise the early layers, which have few parameters
-    and most of the FLOPs, would hardly be touched.
-    """
-    if not _taps(network) or network.card.ranks:
-        raise OsnrbenchError(
-            f"Taylor pruning works on SA-ResNet and the LSTM before projection, not {network.card.name}"
-        )
-    settings, (parameters, flops) = network.card.recipe.training, _size(network.card, {}).tolist()
-    least = _size(network.card, dict.fromkeys(widths(network), MIN_WIDTH))
-    if least[0] > target:
-        raise OsnrbenchError(f"pruning cannot go below {least[0]:,.0f} parameters; choose a lower ratio")
-    goal = torch.tensor([target, flops * (1 - FLOPS_SHARE * (1 - target / parameters))], dtype=torch.float64).maximum(
-        least
-    )
-    lessons = Lessons(network.card, training, settings)
-    torch.manual_seed(settings.seed)
-    batches = cycle(list(lessons.batches()))
-    with bar(int(parameters) - target, "pruning", " parameters") as progress:
-        while (_size(network.card, {}) > goal).any():
-            scores = importance(network.to(device()), lessons, list(islice(batches, SCORED_BATCHES)))
-            for group, channels in _choose(network, scores, goal).items():
-                network = without(network, group, torch.tensor(channels))
-            optimiser = optimiser_for(network.train(), settings)
-            for rows in islice(batches, STEPS_BETWEEN_ROUNDS):
-                step(network, optimiser, lessons.run(network, rows)[0], settings.rate / 10, settings.clip)
-            progress.update(int(parameters) - max(parameter_count(network), target) - progress.n)
+
+def _recover(network: Network, training: Batches, batches: Iterator[torch.Tensor]) -> None:
+    settings = training.settings
+    optimiser = loop.optimiser_for(network.train() if settings.settle < 1 else loop.without_noise(network))
+    for rows in islice(batches, STEPS_BETWEEN_ROUNDS):
+        loop.step(network, optimiser, training.run(network, rows).loss, settings.rate * RATE_BETWEEN_ROUNDS)
+
+
+def prune(network: Network, training: Batches, target: int) -> Network:
+    """Remove the least important channels, in place, until at most `target` parameters remain."""
+    finder = Groups()
+    groups = finder.of(network)
+    scales = _Scales(network)
+    goal = _goal(scales, groups, target)
+    filters = max(FILTERS_PER_ROUND, sum(group.width for group in groups) // MOST_ROUNDS)
+    batches = cycle(training.shuffled())
+
+    at_first = parameter_count(network)
+    with bar(at_first - target, "pruning", " parameters") as progress:
+        while groups and parameter_count(network) > target:
+            scores = importance(network, groups, training, torch.randperm(training.count)[:SCORED_EXAMPLES])
+            remove(network, _this_round(scales, _ranked(scales, groups, scores, goal), filters, target))
+            _recover(network, training, batches)
+            groups = finder.of(network)
+            progress.update(at_first - max(parameter_count(network), target) - progress.n)
+    if parameter_count(network) > target:
+        left = parameter_count(network)
+        raise OsnrbenchError(f"pruning cannot take {network.card.name} below {left:,} parameters; choose a lower ratio")
     return network

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import cli
+from osnrbench.baselines.networks.convolution import Convolution
 
 import osnrbench
 from osnrbench import OsnrbenchError
 from osnrbench.api.folds import roles
-from osnrbench.baselines.networks.convolution import Convolution
 from osnrbench.baselines.networks.parts import Tap
 from osnrbench.evaluation.costs import torch_flops
 from osnrbench.training import loop as training

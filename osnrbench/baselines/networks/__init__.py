@@ -1,1 +1,1 @@
-"""The neural architectures. Each maps standardised inputs to (OSNR in standard units or None, logits)."""
+"""The neural architectures. Each module's `NETWORK` is a subclass of `training.interface.Architecture`."""

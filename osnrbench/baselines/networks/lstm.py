@@ -3,24 +3,30 @@
 import torch
 from torch import nn
 
-from osnrbench.baselines.networks.parts import Tap
+from osnrbench.training.interface import Architecture, Task
+
+REPEATS = 4  # the paper feeds each sample as eight values
+DROPOUT = 0.3  # the paper's
 
 
-class LSTM(nn.Module):
-    CLASSIFIES_OSNR = True
+class LSTM(Architecture):
+    """Reads (batch, time, I and Q). `hidden` and `dense` are the widths of its two layers."""
 
-    def __init__(self, shape: tuple[int, ...], classes: int, hidden: int = 48, dense: int = 64) -> None:
+    classifies_osnr = True
+
+    def __init__(self, task: Task, hidden: int = 48, dense: int = 64) -> None:
         super().__init__()
-        self.lstm, self.tap = nn.LSTM(8, hidden, batch_first=True), Tap("hidden")
-        self.head = nn.Sequential(nn.Linear(hidden, dense), nn.LeakyReLU(), nn.Dropout(0.3), nn.Linear(dense, classes))
+        self.lstm = nn.LSTM(2 * REPEATS, hidden, batch_first=True)
+        self.head = nn.Sequential(
+            nn.Linear(hidden, dense),
+            nn.LeakyReLU(),
+            nn.Dropout(DROPOUT),
+            nn.Linear(dense, task.classes),
+        )
 
     def forward(self, samples: torch.Tensor) -> tuple[None, torch.Tensor]:
-        x = torch.cat([samples] * 4, dim=2)
-        if self.tap.seen is None:
-            return None, self.head(self.lstm(x)[1][0][0])
-        state = None  # one step at a time, so that the tap sees what each unit gives to later steps
-        for step in x.split(1, dim=1):
-            hidden, cell = self.lstm(step, state)[1]
-            hidden = self.tap(hidden[0])
-            state = hidden[None], cell
-        return None, self.head(hidden)
+        _, (last_hidden, _) = self.lstm(torch.cat([samples] * REPEATS, dim=2))
+        return None, self.head(last_hidden[0])
+
+
+NETWORK = LSTM

@@ -3,30 +3,22 @@
 import torch
 from torch import nn
 
+from osnrbench.training.interface import Task
 
-class Tap(nn.Module):
-    """Marks activations, (batch, channel, ...), whose channels can be pruned together as the width `group`."""
-
-    def __init__(self, group: str) -> None:
-        super().__init__()
-        self.group = group
-        self.seen: list[torch.Tensor] | None = None  # a list while importance is being measured
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if self.seen is not None:
-            self.seen.append(x)
-        return x
+Answers = tuple[torch.Tensor, torch.Tensor, torch.Tensor | None]  # OSNRs, format scores and any further targets
 
 
 class Heads(nn.Module):
-    """Paper 2's two linear heads: OSNR and format."""
+    """Paper 2's two linear heads, OSNR and format, and a third if the task has further targets."""
 
-    def __init__(self, width: int, classes: int) -> None:
+    def __init__(self, width: int, task: Task) -> None:
         super().__init__()
-        self.osnr, self.format = nn.Linear(width, 1), nn.Linear(width, classes)
+        self.osnr = nn.Linear(width, 1)
+        self.format = nn.Linear(width, task.classes)
+        self.targets = nn.Linear(width, task.targets) if task.targets else None
 
-    def forward(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.osnr(x)[:, 0], self.format(x)
+    def forward(self, x: torch.Tensor) -> Answers:
+        return self.osnr(x)[:, 0], self.format(x), None if self.targets is None else self.targets(x)
 
 
 def as_colour(image: torch.Tensor) -> torch.Tensor:
