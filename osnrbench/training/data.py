@@ -18,7 +18,7 @@ from osnrbench.signals.formats import ordered
 from osnrbench.training import architectures
 from osnrbench.training.own import NOTHING, Own
 from osnrbench.training.recipes import Baseline
-from osnrbench.training.saved import Card, Coverage, TrainingData
+from osnrbench.training.saved import Card, Coverage, Span, TrainingData
 
 EXTRA_SEED_OFFSET = 1000  # far from the seeds that users try, so that extra captures share no stream with theirs
 VALIDATION_SHARE = 8  # where no validation rows are given, one capture in this many chooses the epoch
@@ -182,20 +182,26 @@ def gather(source: Source, recipe: Baseline, where: Where, own: Own = NOTHING) -
     return training.take(~aside), training.take(aside)
 
 
-def coverage(source: Source, recipe: Baseline, labels: plan.Table) -> Coverage:
-    """What rows with these labels span."""
+def _span(values: np.ndarray) -> Span:
+    return float(values.min()), float(values.max())
 
-    def span(name: str) -> tuple[float, float] | None:
-        return (float(labels[name].min()), float(labels[name].max())) if name in labels else None
 
+def coverage(source: Source, recipe: Baseline, rows: LabelledInputs) -> Coverage:
+    """What the rows span."""
+    labels = rows.labels
+    formats = ordered(np.unique(labels["format"]))
+    settings = [name for name in recipe.side if name in rows.inputs and rows.inputs[name].ndim == 1]
     return Coverage(
         dataset=catalogue.identity(source.recipe),
         splits=() if recipe.extra_captures else tuple(training_splits(source, recipe)),
-        formats=ordered(np.unique(labels["format"])),
-        osnr_db=span("osnr_db"),
-        baud_gbd=span("baud_gbd"),
+        formats=formats,
+        osnr_db=_span(labels["osnr_db"]),
+        baud_gbd=_span(labels["baud_gbd"]) if "baud_gbd" in labels else None,
         symbols=symbol_count(source.recipe, recipe.symbols),
         carrier_recovered=source.recipe.kind.carrier_recovered,
+        osnr_db_by_format={name: _span(labels["osnr_db"][labels["format"] == name]) for name in formats},
+        side={name: _span(rows.inputs[name]) for name in settings},
+        simulated=source.recipe.kind.simulated,
     )
 
 
@@ -222,7 +228,7 @@ def blank_card(
         where=described(where),
         examples=len(training),
         extra=bool(recipe.extra_captures),
-        coverage=coverage(source, recipe, training.labels),
+        coverage=coverage(source, recipe, training),
     )
     shapes = {key: values.shape[1:] for key, values in training.inputs.items()}
     return Card(

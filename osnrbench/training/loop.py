@@ -15,8 +15,8 @@ from osnrbench.training.data import LabelledInputs
 from osnrbench.training.interface import abilities
 from osnrbench.training.neural import Network
 from osnrbench.training.recipes import Training
+from osnrbench.training.saved import badness
 
-FORMAT_ERROR_DB = 10  # what a wrong format costs when the best epoch is chosen
 VALIDATION_BATCH = 256
 STATISTICS_BATCH = 256
 SETTLING_BATCHES = 16  # for statistics that are then fixed: 4,096 examples give a mean to 2 % of its spread
@@ -146,11 +146,6 @@ def _validate(network: Network, validation: Batches) -> Record:
         for rows in torch.arange(validation.count).split(VALIDATION_BATCH):
             totals.add(*validation.run(network, rows, augment=False), len(rows))
     return totals.means("val_")
-
-
-def badness(record: Record) -> float:
-    """What the best epoch has least of, in dB."""
-    return record["val_mae_db"] + FORMAT_ERROR_DB * record["val_format_errors"]
 
 
 def fit(

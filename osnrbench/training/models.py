@@ -9,6 +9,8 @@ from typing import Any
 from osnrbench.data.inputs import name_of
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates, Estimator
+from osnrbench.evaluation.isolation import Limits
+from osnrbench.evaluation.onnx_child import open_onnx
 from osnrbench.features.feature import Feature
 from osnrbench.files.places import expand
 from osnrbench.training import architectures, recipes, saved
@@ -96,11 +98,9 @@ def estimator(
 class GraphEstimator:
     """A folder's ONNX graph, with what only its card knows."""
 
-    def __init__(self, folder: Path, card: Card, own: Own) -> None:
-        from osnrbench.evaluation.onnx_model import OnnxEstimator as open_onnx
-
+    def __init__(self, folder: Path, card: Card, own: Own, device: str, limits: Limits | None) -> None:
         saved.read_graph(folder, card)
-        self._graph = open_onnx(folder / saved.GRAPH, ())
+        self._graph = open_onnx(folder / saved.GRAPH, (), device, limits)
         self.card = card
         self.name = card.name
         self.inputs: tuple[Any, ...] = tuple(own.inputs(card.recipe.inputs))
@@ -118,12 +118,19 @@ class GraphEstimator:
 
 
 def open_model(
-    model: str | PathLike[str], inputs: Sequence[str | Feature] = (), device: str = "cpu", module: Any = None
+    model: str | PathLike[str],
+    inputs: Sequence[str | Feature] = (),
+    device: str = "cpu",
+    module: Any = None,
+    limits: Limits | None = None,
 ) -> Estimator:
-    """A saved model as an estimator. Nothing in its folder is imported, unpickled or run as Python."""
+    """A saved model as an estimator. Nothing in its folder is imported, unpickled or run as Python.
+
+    A user's model runs as its graph, in a child process under `limits`, unless its `module` is given.
+    """
     folder = locate(model)
     card = saved.read_card(folder)
     own = own_of(card, inputs, module)
     if card.graph_sha256 and (module is None or card.recipe.is_int8):
-        return GraphEstimator(folder, card, own)
+        return GraphEstimator(folder, card, own, device, limits)
     return estimator(card, saved.read_weights(folder, card), own=own, device=device)

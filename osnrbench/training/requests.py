@@ -39,7 +39,7 @@ def _module(given: Any) -> Any:
     """A module, or what makes one, however the user named it."""
     if isinstance(given, str):
         return imported(given)
-    if given is not None and not callable(given):
+    if not callable(given):
         raise OsnrbenchError(f"a {type(given).__name__} is not a PyTorch module, its class or the name of either")
     return given
 
@@ -54,16 +54,13 @@ def _input_keys(inputs: Any) -> tuple[dict[str, Any], dict[str, Feature]]:
     return {"input": names[0], "side": names[1:]}, features
 
 
-def _of_module(model: Any, keys: Mapping[str, Any]) -> tuple[str, Baseline, Any]:
-    module = _module(model)
+def _of_module(model: Any, module: Any, keys: Mapping[str, Any]) -> tuple[str, Baseline]:
     reference = model if isinstance(model, str) else reference_of(module)
-    if "input" not in keys:
-        keys = _input_keys(getattr(module, "inputs", None))[0]
     if "input" not in keys:
         raise OsnrbenchError('say what the module reads, as in inputs="histogram_128" or --input histogram_128')
     values = {"architecture": reference, "data": DEFAULT_DATA, "training": MODULE_TRAINING, "input": keys["input"]}
     name = re.sub(r"\W", "", reference.rpartition(":")[2]) or "module"
-    return name, Baseline.parse(values | {"side": keys.get("side", [])}, reference), module
+    return name, Baseline.parse(values | {"side": keys.get("side", [])}, reference)
 
 
 def _of_file(model: AnyPath, keys: Mapping[str, Any]) -> tuple[str, Baseline]:
@@ -92,21 +89,22 @@ def to_train(
     model: Any, dataset: Dataset | None, changes: Mapping[str, Any] | None, inputs: Any, start_from: AnyPath | None
 ) -> Request:
     """`model` is a baseline's name, a recipe file, or a module in any form that `train` takes."""
-    input_keys, features = _input_keys(inputs)
+    is_named = isinstance(model, str | PathLike) and not _is_reference(model)
+    module = None if is_named else _module(model)
+    input_keys, features = _input_keys(inputs or getattr(module, "inputs", None))  # as `evaluate` reads it
     changes = {**(changes or {}), **input_keys}
     if start_from is not None:
         changes["start_from"] = str(start_from)
 
-    module = None
     beside = None
-    if isinstance(model, str) and model in recipes.names():
+    if not is_named:
+        name, recipe = _of_module(model, module, changes)
+    elif isinstance(model, str) and model in recipes.names():
         name = model
         recipe = recipes.baseline(model)
-    elif isinstance(model, str | PathLike) and not _is_reference(model):
+    else:
         name, recipe = _of_file(model, input_keys)
         beside = expand(model).parent
-    else:
-        name, recipe, module = _of_module(model, changes)
     recipe = recipe.changed(changes)
     if recipe.is_own and module is None:
         module = imported(recipe.architecture, beside)
@@ -142,7 +140,7 @@ def to_compress(
     name = f"{card.name}-{suffix}"
     is_released = isinstance(model, str) and model in recipes.names() and name in recipes.names()
     recipe = recipes.baseline(name) if is_released else card.recipe
-    own = models.own_of(card, resolve(inputs), _module(module))
+    own = models.own_of(card, resolve(inputs), None if module is None else _module(module))
     if card.recipe.is_own and own.module is None:
         raise missing_module(card.name, card.recipe.architecture)
     recipe = recipe.changed({"start_from": str(model), **changes})

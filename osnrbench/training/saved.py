@@ -6,6 +6,7 @@ An int8 model is a graph alone.
 
 import hashlib
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,9 +28,16 @@ GRAPH = "model.onnx"
 FORMAT_VERSION = 2
 MAX_CARD_BYTES = 64 << 20
 MAX_WEIGHT_BYTES = 1 << 30
+FORMAT_ERROR_DB = 10  # what a wrong format costs when the best epoch is chosen
 
 Weights = dict[str, np.ndarray]
+Span = tuple[float, float]  # the lowest and the highest value
 Checksum = Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]
+
+
+def badness(record: dict[str, float]) -> float:
+    """What the best epoch has least of, in dB."""
+    return record.get("val_mae_db", math.inf) + FORMAT_ERROR_DB * record.get("val_format_errors", 0.0)
 
 
 class Scaling(Strict):
@@ -45,10 +53,13 @@ class Coverage(Strict):
     dataset: Identity  # for extra captures: the dataset that they were drawn like
     splits: tuple[str, ...]
     formats: tuple[str, ...] | None = None
-    osnr_db: tuple[float, float] | None = None
-    baud_gbd: tuple[float, float] | None = None
+    osnr_db: Span | None = None
+    baud_gbd: Span | None = None
     symbols: int | None = None
     carrier_recovered: bool | None = None
+    osnr_db_by_format: dict[str, Span] | None = None
+    side: dict[str, Span] | None = None
+    simulated: bool | None = None
 
 
 class TrainingData(Strict):
@@ -87,6 +98,11 @@ class Card(Strict):
         """The shape of one example of each input, in order."""
         side = {name: self.side_shapes.get(name, ()) for name in self.recipe.side}
         return {self.recipe.input: self.shape, **side}
+
+    @property
+    def best_epoch(self) -> dict[str, float] | None:
+        """The record of the epoch whose weights were kept; None if nothing was trained."""
+        return min(self.history, key=badness, default=None)
 
     def changed(self, **values: Any) -> "Card":
         """A copy with other values."""

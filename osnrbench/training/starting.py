@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.evaluation.adapters import _declared_formats as declared_formats
 from osnrbench.signals.formats import FORMATS
 from osnrbench.training import neural
 from osnrbench.training.data import LabelledInputs
@@ -99,16 +100,21 @@ def _check_outputs(card: Card, outputs: Outputs) -> None:
         raise OsnrbenchError(f"{name} must also return {', '.join(targets)}, as a third output with one column each")
 
 
-def _formats_scored(card: Card, logits: torch.Tensor | None, training: LabelledInputs) -> tuple[str, ...]:
-    """The classes of a module's format scores: the dataset's, or the first of them if no row needs the others."""
+def _formats_scored(
+    card: Card, declared: tuple[str, ...] | None, logits: torch.Tensor | None, training: LabelledInputs
+) -> tuple[str, ...]:
+    """The classes of a module's format scores: those that it declares, or the dataset's, or the paper's six."""
     if logits is None:
         return ()
-    scored = card.formats[: logits.shape[1]]
-    has_known_order = len(FORMATS) <= logits.shape[1] <= len(card.formats)
-    if not has_known_order or not np.isin(training.labels["format"], scored).all():
+    name = card.recipe.architecture
+    count = logits.shape[1]
+    scored = declared or (FORMATS if count == len(FORMATS) else card.formats)
+    if count != len(scored):
+        order = ", ".join(scored)
+        raise OsnrbenchError(f"{name} gives {count} format scores, and must give {len(scored)}, in the order {order}")
+    if missing := set(training.labels["format"].tolist()) - set(scored):
         raise OsnrbenchError(
-            f"{card.recipe.architecture} gives {logits.shape[1]} format scores, and must give {len(card.formats)}, "
-            f"in the order {', '.join(card.formats)}"
+            f"{name} has no score for {min(missing)}; give it {len(card.formats)}, in the order {', '.join(card.formats)}"
         )
     return scored
 
@@ -123,7 +129,7 @@ def new_network(card: Card, training: LabelledInputs, module: Any = None) -> Net
     network, outputs = _trial(card, module, training)
 
     if not declared.classifies_osnr:
-        card = _with_classes(card, outputs, training)
+        card = _with_classes(card, network.body, outputs, training)
     if card.recipe.is_own and outputs.osnr is not None and not card.levels_db:
         card = _centred(card, float(outputs.osnr.detach().mean()))
     return Network(card, network.body).eval()
@@ -133,13 +139,13 @@ def as_given(card: Card, training: LabelledInputs, module: Any) -> Network:
     """A module that was trained elsewhere: it takes its inputs as they are, and answers in their own units."""
     card = card.changed(scaling=dict.fromkeys((*card.recipe.inputs, "osnr_db", *card.recipe.targets), UNSCALED))
     network, outputs = _trial(card, module, training)
-    return Network(_with_classes(card, outputs, training), network.body).eval()
+    return Network(_with_classes(card, network.body, outputs, training), network.body).eval()
 
 
-def _with_classes(card: Card, outputs: Outputs, training: LabelledInputs) -> Card:
+def _with_classes(card: Card, body: torch.nn.Module, outputs: Outputs, training: LabelledInputs) -> Card:
     """The card with what the module's scores stand for: OSNR levels of its own, formats or nothing."""
     if outputs.levels_db is None:
-        return card.changed(formats=_formats_scored(card, outputs.logits, training))
+        return card.changed(formats=_formats_scored(card, declared_formats(body), outputs.logits, training))
     levels_db = tuple(outputs.levels_db.float().tolist())
     return card.changed(formats=(), levels_db=levels_db, scaling=card.scaling | {"osnr_db": UNSCALED})
 

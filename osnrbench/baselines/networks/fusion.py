@@ -8,7 +8,7 @@ from torch import nn
 
 from osnrbench.baselines.networks.mlp import MLP
 from osnrbench.baselines.networks.parts import Answers
-from osnrbench.features.decisions import NOISES, RESIDUES
+from osnrbench.features.descriptors import NOISES, RESIDUES
 from osnrbench.training.interface import Architecture, Task
 
 KNEE = 3e-4  # noise over signal, 35 dB down: compressed logarithmically above this, and linearly below
