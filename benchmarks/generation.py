@@ -1,14 +1,20 @@
-"""CPU time per added example against the peer chains; with --scaling, one worker against two on the whole dataset.
+"""The generator's CPU time per example, against the peer chains and against another checkout.
 
-python benchmarks/generation.py [--scaling]
+    python benchmarks/generation.py [--scaling] [--against CHECKOUT]
+
+--scaling also times the whole of `constellations` on one worker and on two. --against times both field datasets
+here and in another checkout of osnrbench. Each time is the difference between a large and a small run of the
+command, so it includes writing and leaves out start-up.
 """
 
+import argparse
+import contextlib
 import os
 import statistics
-import sys
 import tempfile
 import timeit
 import warnings
+from pathlib import Path
 from time import process_time
 
 from measure import ONE_THREAD, command
@@ -17,25 +23,66 @@ os.environ.update(ONE_THREAD)
 warnings.simplefilter("ignore")
 import peers  # noqa: E402
 
+HERE = Path(__file__).parents[1]
+PEER_REPEATS = 25
+
 
 def generate(*arguments):
     with tempfile.TemporaryDirectory() as folder:
         return command("generate", *arguments, "--out", folder)
 
 
-for name, unit, units_per_capture, small, large in [
-    ("constellations", "example", 96, 2, 22),
-    ("sequences", "1,000 windows", 110 * 15 / 1000, 9, 135),
-]:
-    peer = getattr(peers, name)()
-    peer()
-    theirs = statistics.median(timeit.repeat(peer, number=1, repeat=25, timer=process_time)) * 1e3
-    job = [name, "--split", "train", "--workers", 1, "--set"]
-    _, few, many = (generate(*job, f"splits.train.captures={captures}") for captures in (1, small, large))
-    ours = (many.cpu_seconds - few.cpu_seconds) / (large - small) / units_per_capture * 1e3
-    print(f"{name}: {ours:.2f} ms per {unit}, peer {theirs:.1f} ms: {theirs / ours:.1f} times as fast")
+def milliseconds(dataset, cells, few, many):
+    """CPU time per capture added to `train`, which has `cells` combinations of link, format and OSNR."""
 
-if "--scaling" in sys.argv:
-    rounds = [[generate("constellations", "--workers", workers).seconds for workers in (1, 2)] for _ in range(3)]
-    one, two = map(min, zip(*rounds, strict=True))
+    def cpu_seconds(captures):
+        size = f"splits.train.captures={captures}"
+        return generate(dataset, "--split", "train", "--workers", 1, "--set", size).cpu_seconds
+
+    cpu_seconds(1)  # compiles the kernels
+    return (cpu_seconds(many) - cpu_seconds(few)) / ((many - few) * cells) * 1e3
+
+
+def peer_milliseconds(job):
+    job()
+    return statistics.median(timeit.repeat(job, number=1, repeat=PEER_REPEATS, timer=process_time)) * 1e3
+
+
+def report(what, ours, other, theirs):
+    print(f"{what}: {ours:.2f} ms, {other} {theirs:.2f} ms: {theirs / ours:.1f} times as fast")
+
+
+def against_peers():
+    example = milliseconds("constellations", cells=96, few=2, many=32)
+    report("one constellation example", example, "peer", peer_milliseconds(peers.constellations()))
+    window = milliseconds("sequences", cells=110, few=9, many=405) / 15
+    report("1,000 sequence windows", 1000 * window, "peer", peer_milliseconds(peers.sequences()))
+
+
+def against_checkout(other):
+    for dataset, size in ("constellations-field", (6, 10, 160)), ("sequences-field", (2, 100, 2100)):
+        times = []
+        for checkout in HERE, other:
+            os.environ["PYTHONPATH"] = str(checkout)
+            with contextlib.chdir(checkout):
+                times.append(milliseconds(dataset, *size))
+        report(f"one example of {dataset}", times[0], str(other), times[1])
+    os.environ["PYTHONPATH"] = str(HERE)
+
+
+def scaling():
+    one = min(generate("constellations", "--workers", 1).seconds for _ in range(3))
+    two = min(generate("constellations", "--workers", 2).seconds for _ in range(3))
     print(f"best of three: one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--scaling", action="store_true")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+    options = parser.parse_args()
+    against_peers()
+    if options.against:
+        against_checkout(options.against.resolve())
+    if options.scaling:
+        scaling()
