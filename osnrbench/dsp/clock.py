@@ -29,7 +29,11 @@ _SAFETY = 1.15  # on that threshold, because the background is measured and not 
 # A repeating pattern gives peaks at many rates and delays. Those above this share of the best are all kept.
 RIVAL_SHARE = 0.7
 MOST_RIVALS = 3
-REPEATING = 2.0  # where lines meet lines, chance sums are this many times their usual height
+REPEATING = 12.0  # E[P²] / E[P]² over the bins' powers, above which they are lines; random symbols give 2 to 6
+
+# A patterned signal can reach the threshold by chance. A peak below CLEAR waits while this many guesses are tried.
+CLEAR = 3.0
+PATIENCE = 3
 
 SEARCH_SAMPLES = 4096  # of each edge: 16,384 symbols with the usual window
 _CHUNK = 48  # delays that are tried at once, nearest to zero first
@@ -165,7 +169,7 @@ class _EdgePair:
         cells = max(len(self.half_bins), 1) * (2 * self.reach + 1)
         height = _SAFETY * special.gammainccinv(len(self.upper) ** 2, FALSE_ALARMS / cells)
         self.thresholds = height * np.maximum(means, means.mean()) + 1e-30
-        self.repeats = means > REPEATING * means.mean()
+        self.repeats = bool(np.mean(upper_power**2) > REPEATING * np.mean(upper_power) ** 2)
 
     def likeliest_rates(self) -> np.ndarray:
         """The half bins at which some delay gives the highest peak, and any that come close."""
@@ -203,14 +207,13 @@ class _EdgePair:
         strengths = heights[best] / self.thresholds[around].max()
         places = _rivals(strengths, gap=6, most=len(strengths))
         places = sorted(places, key=lambda place: abs(delays[place]))[:MOST_RIVALS]
-        repeats = bool(self.repeats[around].any())
         return [
             Peak(
                 baud_gbd=float(rates_gbd[best]),
                 centre_ghz=self.edges.centre_ghz,
                 delay_ns=float(delays[place] / 2 / self.rate_ghz),
                 strength=float(strengths[place]),
-                repeats=repeats,
+                repeats=self.repeats,
             )
             for place in places
         ]
@@ -242,12 +245,10 @@ def search(capture: Capture, edges: Edges, samples: int = SEARCH_SAMPLES) -> lis
     pair = _EdgePair(capture, edges, samples)
     if len(pair.half_bins) < 2:
         return []
-    peaks: list[Peak] = []
-    for half_bin in pair.likeliest_rates():
-        peaks += pair.peaks_near(int(half_bin))
-        if not peaks[0].repeats:  # only a repeating pattern gives other rates that are worth a look
-            break
-    return peaks
+    half_bins = pair.likeliest_rates()
+    if not pair.repeats:  # only a repeating pattern gives other rates that are worth a look
+        half_bins = half_bins[:1]
+    return [peak for half_bin in half_bins for peak in pair.peaks_near(int(half_bin))]
 
 
 def find_clocks(capture: Capture, baud_gbd: float | None = None) -> Iterator[Peak]:
@@ -272,14 +273,19 @@ def find_clocks(capture: Capture, baud_gbd: float | None = None) -> Iterator[Pea
         trials.append((places[0], 4 * SEARCH_SAMPLES))  # a faint clock may show in more symbols
 
     def in_order() -> Iterator[Peak]:
-        doubtful = []
+        waiting: list[Peak] = []
+        waited = 0
         for edges, samples in trials:
             for peak in search(capture, edges, samples):
-                if peak.strength > 1:
+                if peak.strength > CLEAR:
                     yield peak
-                elif peak.repeats:
-                    doubtful.append(peak)
-        yield from sorted(doubtful, key=lambda peak: -peak.strength)
+                elif peak.strength > 1 or peak.repeats:
+                    waiting.append(peak)
+            waiting.sort(key=lambda peak: -peak.strength)
+            waited += bool(waiting and waiting[0].strength > 1)
+            while waited > PATIENCE and waiting and waiting[0].strength > 1:
+                yield waiting.pop(0)
+        yield from waiting
 
     found: list[Peak] = []
     for peak in in_order():

@@ -161,15 +161,18 @@ def measure(capture: Capture, peak: Peak) -> Clock:
     spread_ghz = np.average((offsets_ghz - middle_ghz) ** 2, weights=weights) ** 0.5
 
     # The rate again, with the best weights, and any wander around it.
-    best = tone(weights, baud_gbd, delay_ns)[..., :filled]
-    duration_ns = filled * period_ns / count
+    lost = min(round(abs(delay_ns) / times_ns[1]), filled // 2)  # where one edge has not arrived, or has left
+    first = lost if delay_ns > 0 else 0
+    length = filled - lost
+    best = tone(weights, baud_gbd, delay_ns)[..., first : first + length]
+    duration_ns = length * times_ns[1]
     turns = _slope(best, 1)
-    curve = _phase_curve(best * phasor(-turns * np.arange(filled) / filled), duration_ns)
+    curve = _phase_curve(best * phasor(-turns * np.arange(length) / length), duration_ns)
     wander = None
     if curve.degree() > 1:
         turns += 2 * curve.coef[1]
         # The upper edge keeps the tone's time, and arrives half the delay after the centre of the band.
-        wander = Legendre([0, 0, *curve.coef[2:]], domain=curve.domain - delay_ns / 2)
+        wander = Legendre([0, 0, *curve.coef[2:]], domain=curve.domain + times_ns[first] - delay_ns / 2)
     baud_gbd += turns / duration_ns
 
     return Clock(
