@@ -1,140 +1,182 @@
-"""Users' own symbols, from the files that instruments, MATLAB and NumPy write."""
+"""Opening users' symbols and waveforms, in the files that instruments, MATLAB and NumPy write."""
 
+import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from osnrbench.errors import OsnrbenchError, unknown
-from osnrbench.files import arrays
-from osnrbench.files.text import check_size, read_text
+from osnrbench.captures import recordings, variables
+from osnrbench.captures.traces import Channel, Trace, channels_of, traces_of
+from osnrbench.errors import OsnrbenchError
+from osnrbench.files import arrays, tables, workbooks
 
-MAX_BYTES = 1 << 30
+MAX_LOADED_BYTES = 1 << 30  # of arrays that cannot be read in parts
 MAX_TEXT_BYTES = 256 << 20
-MAX_TRACES = 1000
-_PARTS = (("i", "q"), ("re", "im"), ("real", "imag"), ("real", "imaginary"), ("inphase", "quadrature"))
-_BLANK = ',;\t |"'
-_NUMBER = re.compile(r"[(\"]*[-+−]?(\d|[.,]\d|nan\b|inf\b)", re.IGNORECASE)
+MAX_SAMPLES = 1_000_000_000  # per trace
+SHAPES_LISTED = 12
+SPECTRUM_HEADING = re.compile(r"(?<![a-z])(nm|thz|dbm|wavelength|frequency)(?![a-z])", re.IGNORECASE)
 
 
-def _cells(line: str, separator: str | None) -> list[str]:
-    if separator == "," and '"' in line:
-        return [a or b for a, b in re.findall(r'\s*(?:"([^"]*)"\s*|([^,]*))(?:,|$)', line.rstrip(", "))][:-1]
-    return [cell.strip().strip('"') for cell in line.rstrip(separator).split(separator)]
+@dataclass(frozen=True)
+class Recording:
+    """The traces of one capture, and its sample rate if the file states one."""
+
+    traces: list[Trace]
+    sample_rate_gsps: float | None = None
+
+    @property
+    def is_one_real_channel(self) -> bool:
+        """Whether it has no Q: then it is an intensity or a spectrum, or else one of a capture's several files."""
+        channels = self.traces[0].channels
+        return len(channels) == 1 and not channels[0].is_complex
 
 
-def _value(cell: str) -> complex | None:
-    """A real number, or a complex one as MATLAB or NumPy writes it. Brackets belong only to the latter."""
-    text = cell.lower().replace(" ", "").replace(",", ".").replace("−", "-").replace("+-", "-")
-    text = re.sub(r"(?<=[\d.])i(?=\)?$)", "j", text)
-    try:
-        return complex(text) if _NUMBER.match(text) and ("j" in text or "(" not in text) else None
-    except ValueError:
-        return None
+@dataclass(frozen=True)
+class _Contents:
+    """What one file holds."""
+
+    path: Path
+    arrays: Mapping[str, Any]
+    channels: dict[str, list[Channel]]  # of each array
+    is_table: bool  # then the arrays are its columns, which together are one capture
+    sample_rate_gsps: float | None
 
 
-def _separator(line: str) -> str | None:
-    """None for spaces. Beside spaces, a comma that has a digit on both sides is a decimal mark."""
-    for mark in ";\t|":
-        if mark in line:
-            return mark
-    spaced = len(re.sub(r"\s*([-+,])\s+", r"\1", line).split()) > 1
-    if spaced and "." not in line and not re.search(r",\s", line):
-        return None
-    return "," if "," in line or not spaced else None
-
-
-def _numbers(path: Path, lines: list[str], separator: str | None, columns: list[int], first: int) -> np.ndarray:
-    """The given columns of every line from `first` on that is not blank."""
-    filled = [(number, line) for number, line in enumerate(lines[first:], first + 1) if line.strip(_BLANK)]
-    try:
-        plain = (line if separator == "," else line.replace(",", ".") for _, line in filled)
-        return np.loadtxt(plain, delimiter=separator, ndmin=2)[:, columns]
-    except (ValueError, IndexError):  # complex numbers, quotes, text or a fault: the slower way can name the line
-        width = len(_cells(lines[first], separator))
-    table = np.empty((len(filled), len(columns)), complex)
-    for row, (number, line) in zip(table, filled, strict=True):
-        cells = _cells(line, separator)
-        values = [_value(cells[column]) for column in columns] if len(cells) == width else [None]
-        if None in values:
-            raise OsnrbenchError(f"{path}, line {number}: expected {len(columns)} numbers, not {line[:60]!r}")
-        row[:] = values
-    return table if table.imag.any() else table.real
-
-
-def _read_text(path: Path) -> dict[str, np.ndarray]:
-    """The table below any title and header: its I and Q columns if the header names them, else all its numbers."""
-    lines = [line.strip() for line in read_text(path, "capture", MAX_TEXT_BYTES).splitlines()]
-    while lines and lines[-1].strip(_BLANK)[:1] in "#%":
-        lines.pop()
-    typical = next((line for line in lines[len(lines) // 2 :] if line.strip(_BLANK)), "")
-    separator = _separator(typical)
-
-    def kinds(line: str) -> list[bool]:
-        return [_value(cell) is not None for cell in _cells(line, separator)]
-
-    columns = [column for column, numeric in enumerate(kinds(typical)) if numeric]
-    if not columns:
-        raise OsnrbenchError(f"{path} is no table of numbers, nor named {', '.join(arrays.SUFFIXES[:5])}")
-    first = next(place for place, line in enumerate(lines) if kinds(line) == kinds(typical))
-    table = _numbers(path, lines, separator, columns, first)
-    whole = np.isrealobj(table) and table.shape[1] > 1 and not (table % 1).any()
-    if separator == "," and whole and (table[:, -1] >= 0).all() and table.shape[1] % 2 == 0 and (table < 0).any():
-        raise OsnrbenchError(f"{path} seems to use commas both as decimal marks and between columns; use semicolons")
-    header = _cells(next((line for line in lines[:first][::-1] if line.strip(_BLANK)), "").lstrip("#% "), separator)
-    fits = len(set(header)) == len(header) > max(columns)
-    pairs = [pair for _, pair in _pairs({header[c]: table[:, k] for k, c in enumerate(columns)} if fits else {})]
-    return {path.stem: np.stack(pairs, 1) if pairs else table}
-
-
-def _pairs(variables: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
-    """Complex arrays from real ones whose names differ only as I from Q, or real from imag."""
-    bare = {
-        re.sub(r"[^a-z0-9]", "", name.lower()): name for name, array in variables.items() if array.dtype.kind in "iuf"
-    }
-    for key, name in bare.items():
-        others = {key[: m.start()] + q + key[m.end() :] for i, q in _PARTS for m in re.finditer(i, key)}
-        for other in (bare[other] for other in sorted(others) if other in bare):
-            if variables[name].shape == variables[other].shape:
-                yield f"{name}+{other}", variables[name] + 1j * variables[other]
-
-
-def as_traces(array: np.ndarray, least: int) -> np.ndarray | None:
-    """Complex traces as [trace, symbol], with symbols along the longest axis; None if the array holds none."""
-    array = np.squeeze(array)
-    if array.dtype.kind not in "iufc" or not 1 <= array.ndim <= 3 or max(array.shape) < least or not array.size:
-        return None
-    array = np.moveaxis(array, int(np.argmax(array.shape)), -1)
-    if array.ndim == 2:  # a counter or a time axis is not a signal
-        array = array[~((array[:, 1:].real > array[:, :-1].real).all(1) & ~array.imag.any(1))]
-    if array.dtype.kind == "c":
-        return array.reshape(-1, array.shape[-1]) if len(array) else None
-    if array.ndim == 3 and 2 in array.shape[:2]:
-        array = (array if array.shape[1] == 2 else array.swapaxes(0, 1)).reshape(-1, array.shape[-1])
-    if array.ndim != 2 or len(array) % 2 or not len(array):
-        return None
-    return array[0::2] + 1j * array[1::2]
-
-
-def read_traces(path: Path, variable: str | None, least: int) -> tuple[str, np.ndarray]:
-    """The name of the variable that holds the symbols, and its traces."""
-    check_size(path, "capture", MAX_BYTES)
-    variables = arrays.read_arrays(path, MAX_BYTES) if path.suffix.lower() in arrays.SUFFIXES else _read_text(path)
-    shapes = ", ".join(f"{name} {array.shape}" for name, array in list(variables.items())[:12]) or "nothing"
-    for name, pair in list(_pairs(variables)):
-        variables = {key: value for key, value in variables.items() if key not in name.split("+")} | {name: pair}
-    found = {name: traces for name, array in variables.items() if (traces := as_traces(array, least)) is not None}
+def matching(path: Path) -> list[Path]:
+    """A file; or, for a pattern such as run1_ch*.csv, the files that match it, in the order of their names."""
+    if path.is_file():
+        return [path]
+    pattern = glob.escape(str(path)).replace("[*]", "*").replace("[?]", "?")
+    found = sorted(Path(name) for name in glob.glob(pattern) if Path(name).is_file())
     if not found:
-        raise OsnrbenchError(
-            f"{path} has no complex array, or I and Q columns, of at least {least} symbols; it holds {shapes}"
-        )
-    if variable is None and len(found) > 1:
-        choices = ", ".join(f"{name} ({len(traces)} × {traces.shape[1]:,})" for name, traces in found.items())
+        raise OsnrbenchError(f"capture {path} is not a file")
+    return found
+
+
+def _columns(path: Path) -> dict[str, np.ndarray]:
+    table = tables.read_numbers(path, "capture", MAX_TEXT_BYTES)
+    values = table.values
+    if np.iscomplexobj(values):
+        columns = [column if column.imag.any() else column.real for column in values.T]
+    else:
+        columns = list(values.T)
+    headings = table.headings or [f"column {number}" for number in range(1, len(columns) + 1)]
+    return dict(zip(headings, columns, strict=True))
+
+
+def _open(path: Path, least: int, stack: ExitStack) -> _Contents:
+    suffix = path.suffix.lower()
+    is_table = False
+    sample_rate_gsps = None
+    found: Mapping[str, Any]
+    if suffix in arrays.SUFFIXES:
+        found = stack.enter_context(arrays.open_arrays(path, MAX_LOADED_BYTES))
+    elif suffix in recordings.SIGMF_SUFFIXES:
+        recording = recordings.SigMF(path)
+        sample_rate_gsps = recording.sample_rate_gsps
+        found = {path.stem: recording}
+    elif suffix not in workbooks.SUFFIXES and recordings.is_raw(path):
+        found = {path.stem: recordings.map_raw(path)}
+    else:
+        is_table = True
+        found = _columns(path)
+    channels = {name: channels_of(array, least) for name, array in found.items()}
+    return _Contents(path, found, channels, is_table, sample_rate_gsps)
+
+
+def _no_signal(contents: _Contents, least: int) -> OsnrbenchError:
+    """Why a file gave no traces."""
+    count = sum(map(len, contents.channels.values()))
+    shapes = [f"{name} {array.shape}" for name, array in contents.arrays.items()]
+    held = ", ".join(shapes[:SHAPES_LISTED]) or "nothing"
+    remedy = "; name the channels in order, as in --variable I,Q" if count else ""
+    return OsnrbenchError(
+        f"{contents.path} has no complex array, or I and Q columns, of at least {least} symbols; "
+        f"it holds {held}{remedy}"
+    )
+
+
+def _signal(contents: _Contents, variable: str | None, least: int) -> list[Trace]:
+    """The traces of the variable that the user named, or else of the only one that can be the signal."""
+    path = contents.path
+    everything = [channel for channels in contents.channels.values() for channel in channels]
+    if variable is not None and everything and not (contents.is_table and variable == path.stem):
+        return variables.chosen(contents.channels, variable)
+
+    signals = variables.signals_in(contents.channels)
+    if contents.is_table and signals:
+        return [trace for traces in signals.values() for trace in traces]
+    if len(signals) > 1:
+        choices = ", ".join(f"{name} ({len(traces)} × {len(traces[0]):,})" for name, traces in signals.items())
         raise OsnrbenchError(
             f"{path} has several variables that could be the signal: {choices}; choose one with --variable"
         )
-    if variable is not None and (variable := variable.strip("/").replace("/", ".")) not in found:
-        raise unknown("signal variable", variable, found)
-    name = variable or next(iter(found))
-    return name, found[name]
+    if signals:
+        return next(iter(signals.values()))
+
+    units = [name for name in contents.arrays if SPECTRUM_HEADING.search(name)]
+    if contents.is_table and units:
+        raise OsnrbenchError(
+            f"{path} is a spectrum ({', '.join(units)}); osnrbench reads a coherent receiver's I and Q, "
+            "as symbols or as a waveform"
+        )
+    if contents.is_table and (traces := traces_of(everything, path.stem)):
+        return traces
+    if len(everything) == 1:
+        return [Trace(next(name for name, found in contents.channels.items() if found), tuple(everything))]
+    raise _no_signal(contents, least)
+
+
+def _across_files(files: list[_Contents], variable: str | None, least: int) -> list[Trace]:
+    """The traces of a capture that has a file for each real channel, or for each polarisation."""
+    channels = {}
+    for contents in files:
+        own = [channel for name, found in contents.channels.items() if variable in (None, name) for channel in found]
+        if len(own) != 1:
+            own = [channel for trace in _signal(contents, variable, least) for channel in trace.channels]
+        channels[contents.path.name if contents.path.name not in channels else str(contents.path)] = own
+    traces = variables.in_order(channels, list(channels))
+    if len(traces) not in (1, 2):
+        names = ", ".join(channels)
+        raise OsnrbenchError(f"{names} are not one capture, which has two or four real channels, or two complex ones")
+    return traces
+
+
+def _checked(traces: list[Trace], source: object) -> list[Trace]:
+    if (longest := max(map(len, traces))) > MAX_SAMPLES:
+        raise OsnrbenchError(f"{source} has {longest:,} samples in a trace; the limit is {MAX_SAMPLES:,}")
+    return traces
+
+
+@contextmanager
+def open_capture(paths: Sequence[Path], variable: str | None, least: int) -> Iterator[Recording]:
+    """One capture, whose traces can be read within the block.
+
+    Args:
+        paths: Its file, or one file per channel, in the order XI, XQ, YI, YQ.
+        variable: Which variable or columns hold the signal; None to find out.
+        least: The fewest values that a series must have to be a signal.
+    """
+    if len(paths) > 4:
+        raise OsnrbenchError(f"{len(paths)} files, from {paths[0].name} on, are too many for one capture's channels")
+    with ExitStack() as stack:
+        files = [_open(path, least, stack) for path in paths]
+        traces = _signal(files[0], variable, least) if len(files) == 1 else _across_files(files, variable, least)
+        yield Recording(_checked(traces, paths[0]), files[0].sample_rate_gsps)
+
+
+def from_array(array: Any, least: int) -> Recording:
+    """The traces of an array in memory."""
+    try:
+        channels = channels_of(np.asarray(array), least)
+    except ValueError:  # rows of several lengths
+        channels = []
+    traces = [Trace(None, tuple(channels))] if len(channels) == 1 else traces_of(channels, None)
+    if not traces:
+        raise OsnrbenchError(f"the capture must be complex, or I and Q columns, with at least {least} symbols")
+    return Recording(_checked(traces, "the capture"))

@@ -5,41 +5,57 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.files import hdf5
+from osnrbench.files.budget import Budget
 
 SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nc")
-Named = Iterator[tuple[str, np.ndarray]]
+Array = np.ndarray | hdf5.OnDisk
+Named = Iterator[tuple[str, Array]]
+
+ZIP_HEADER = struct.Struct("<26xHH")  # before each member: it ends with the lengths of its name and its extras
+MAT_HEADER_BYTES = 128  # it ends with a mark of the byte order
+MAT_COMPRESSED = 15  # the type of an element that holds another, deflated
 
 
-class _Budget:
-    def __init__(self, limit_bytes: int) -> None:
-        self.limit, self.left = limit_bytes, limit_bytes
-
-    def spend(self, size: int) -> None:
-        self.left -= size
-        if self.left < 0:
-            raise ValueError(f"its arrays exceed the limit of {self.limit / 2**20:g} MiB")
-
-
-def _npy(file: Any, budget: _Budget) -> np.ndarray:
+def _npy(file: IO[bytes], budget: Budget, stored_at: tuple[Path, int] | None) -> np.ndarray:
+    """An array in NumPy's format. If it is `stored_at` an offset in a file, it may be mapped from there."""
     version = np.lib.format.read_magic(file)
-    header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
-    shape, _, dtype = header(file)
+    read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    shape, fortran_order, dtype = read_header(file)
     if dtype.hasobject:
         raise ValueError("it holds Python objects, which are never unpickled; save numbers, or text by astype(str)")
-    budget.spend(math.prod(shape) * dtype.itemsize)
+    size = math.prod(shape) * dtype.itemsize
+    if stored_at and budget.leaves_on_disk(size):
+        path, offset = stored_at
+        return np.memmap(path, dtype, "r", offset + file.tell(), shape, "F" if fortran_order else "C")
+    budget.spend(size)
     file.seek(0)
     return np.lib.format.read_array(file, allow_pickle=False)
 
 
+def _npz(file: IO[bytes], path: Path, budget: Budget) -> Named:
+    archive = zipfile.ZipFile(file)
+    for member in archive.infolist():
+        stored_at = None
+        if member.compress_type == zipfile.ZIP_STORED:
+            file.seek(member.header_offset)
+            lengths = ZIP_HEADER.unpack(file.read(ZIP_HEADER.size))
+            stored_at = (path, file.tell() + sum(lengths))
+        yield member.filename.removesuffix(".npy"), _npy(archive.open(member), budget, stored_at)
+
+
 def _flatten(name: str, value: Any) -> Named:
     """MATLAB structures as dotted names; cells of text as one array of text."""
-    if isinstance(value, dict):
+    if isinstance(value, hdf5.OnDisk):
+        yield name, value
+    elif isinstance(value, dict):
         for key, inner in value.items():
             if not key.startswith("__"):
                 yield from _flatten(f"{name}.{key}" if name else key, inner)
@@ -54,65 +70,70 @@ def _flatten(name: str, value: Any) -> Named:
         yield name, np.asarray(value)
 
 
-def _mat(path: Path, budget: _Budget) -> Named:
+def _charge_mat_elements(file: IO[bytes], budget: Budget) -> None:
+    """Spend the size of each variable of a version 5 file, as its tags state it, before any is loaded."""
+    order = {b"IM": "<", b"MI": ">"}.get(file.read(MAT_HEADER_BYTES)[-2:])
+    if order is None:  # version 4, which is never compressed
+        budget.spend(file.seek(0, 2))
+        return
+    tag = struct.Struct(f"{order}II")
+    while len(head := file.read(tag.size)) == tag.size:
+        kind, size = tag.unpack(head)
+        end = file.tell() + size
+        if kind == MAT_COMPRESSED:  # the first tag inside gives the size that it inflates to
+            inner = zlib.decompressobj().decompress(file.read(1024), tag.size)
+            _, size = tag.unpack(inner.ljust(tag.size, b"\0"))
+        budget.spend(size)
+        file.seek(end)
+
+
+def _mat(file: IO[bytes], budget: Budget) -> Named:
     from scipy import io
 
-    content = path.read_bytes()
-    place, order = 128, "<" if content[126:128] == b"IM" else ">"
-    while content[126:128] in (b"IM", b"MI") and place + 8 <= len(content):
-        kind, size = struct.unpack_from(f"{order}II", content, place)
-        if kind == 15:  # compressed: the first tag inside gives the size that it inflates to
-            inner = zlib.decompressobj().decompress(content[place + 8 : place + 1032], 8)
-            budget.spend(struct.unpack(f"{order}II", inner.ljust(8, b"\0"))[1])
-        place += 8 + size
+    _charge_mat_elements(file, budget)
+    file.seek(0)
     try:
-        return _flatten("", io.loadmat(path, simplify_cells=True))
-    except (io.matlab.MatReadError, TypeError, IndexError) as failure:
+        return _flatten("", io.loadmat(file, simplify_cells=True))
+    except (io.matlab.MatReadError, TypeError, IndexError, NotImplementedError) as failure:
         raise ValueError(failure) from None
 
 
-def _hdf5(path: Path, budget: _Budget) -> Named:
+def _variables(path: Path, budget: Budget, stack: ExitStack) -> dict[str, Array]:
+    suffix = path.suffix.lower()
+    file = stack.enter_context(path.open("rb"))
+    if suffix == ".npy":
+        array = _npy(file, budget, (path, 0))
+        return {field: array[field] for field in array.dtype.names} if array.dtype.names else {path.stem: array}
+    if suffix == ".npz":
+        return dict(_npz(file, path, budget))
     import h5py
 
-    def value(node: Any) -> Any:
-        if isinstance(node, h5py.Group):
-            links = [key for key in node if key[0] != "#" and isinstance(node.get(key, getlink=True), h5py.HardLink)]
-            return {key: value(node[key]) for key in links}
-        if not isinstance(node, h5py.Dataset) or node.shape is None:
-            return {}
-        if node.external or node.is_virtual:
-            raise ValueError(f"{node.name} is stored in another file")
-        budget.spend(node.nbytes + 256)
-        matlab = node.attrs.get("MATLAB_class")
-        if h5py.check_string_dtype(node.dtype):
-            return np.array(node.asstr()[...], str)
-        array = node[...] if matlab is None else node[...].T  # MATLAB stores columns first
-        if h5py.check_ref_dtype(node.dtype):
-            return [value(node.file[reference]) for reference in array.ravel()]
-        if matlab == b"char":
-            rows = ["".join(map(chr, row)) for row in np.atleast_2d(array).tolist()]
-            return rows[0] if len(rows) == 1 else rows
-        if array.dtype.names and len(array.dtype.names) == 2 and array.dtype.names[0].lower()[0] == "r":
-            return array[array.dtype.names[0]] + 1j * array[array.dtype.names[1]]
-        return {field: array[field] for field in array.dtype.names} if array.dtype.names else array
+    if suffix == ".mat" and not h5py.is_hdf5(path):
+        return dict(_mat(file, budget))
+    root = stack.enter_context(h5py.File(file, "r"))
+    return dict(_flatten("", hdf5.contents(root, budget)))
 
-    with path.open("rb") as raw, h5py.File(raw, "r") as file:
-        return _flatten("", value(file))
+
+@contextmanager
+def open_arrays(path: Path, limit_bytes: int, in_parts: bool = True) -> Iterator[dict[str, Array]]:
+    """Every numeric or text array in a file, by name.
+
+    Args:
+        path: A file with one of SUFFIXES.
+        limit_bytes: The most that may be loaded whole.
+        in_parts: Whether large arrays stay on disk until they are sliced, which must be within the block.
+            Those in a compressed .npz file, or a .mat file before v7.3, cannot.
+    """
+    failures = (OSError, ValueError, EOFError, KeyError, RecursionError, struct.error, zipfile.BadZipFile, zlib.error)
+    with ExitStack() as stack:
+        try:
+            variables = _variables(path, Budget(limit_bytes, in_parts), stack)
+        except failures as failure:
+            raise OsnrbenchError(f"cannot read {path}: {failure}") from None
+        yield variables
 
 
 def read_arrays(path: Path, limit_bytes: int) -> dict[str, np.ndarray]:
-    """Every numeric or text array in a file, by name."""
-    budget, suffix = _Budget(limit_bytes), path.suffix.lower()
-    try:
-        if suffix == ".npy":
-            with path.open("rb") as file:
-                array = _npy(file, budget)
-            return {field: array[field] for field in array.dtype.names} if array.dtype.names else {path.stem: array}
-        if suffix == ".npz":
-            with zipfile.ZipFile(path) as archive:
-                return {name.removesuffix(".npy"): _npy(archive.open(name), budget) for name in archive.namelist()}
-        import h5py
-
-        return dict((_mat if suffix == ".mat" and not h5py.is_hdf5(path) else _hdf5)(path, budget))
-    except (OSError, ValueError, EOFError, KeyError, RecursionError, zipfile.BadZipFile, zlib.error) as failure:
-        raise OsnrbenchError(f"cannot read {path}: {failure}") from None
+    """Every numeric or text array in a file, by name, in memory."""
+    with open_arrays(path, limit_bytes, in_parts=False) as variables:
+        return {name: np.asarray(array) for name, array in variables.items()}

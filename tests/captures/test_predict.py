@@ -1,146 +1,118 @@
-"""Users' own captures."""
+"""`predict` on symbols, without a calibration. Recognition itself is tested with `dsp`."""
 
-import h5py
+import csv
+
 import numpy as np
 import pytest
 from helpers import cli
-from hypothesis import given
-from hypothesis import strategies as st
-from laboratory import capture, flawed
-from scipy import signal
 from scipy.io import savemat
+from sweeps import capture, symbols
 
 import osnrbench
-from osnrbench import FORMATS, OsnrbenchError
-from osnrbench.captures import reading as captures
-from osnrbench.signals.formats import qam_points
-from osnrbench.signals.symbols import points, unit_power
+from osnrbench import OsnrbenchError
+from osnrbench.captures import measuring
 
-X, Y = (
-    unit_power(capture(np.random.default_rng(0), format, 1200, 20)[0]).astype(complex).round(4)
-    for format in ("16QAM", "QPSK")
-)
+X = symbols(0, 20, "16QAM", 1200)
+Y = symbols(1, 15, "QPSK", 1200)
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_flawed_captures_get_their_format_and_snr(format):
-    rng = np.random.default_rng(FORMATS.index(format))
-    for n in [2000] * 10 + [16_000] * 5:
-        symbols, truth = flawed(rng, format, n)
-        (found,) = osnrbench.predict(symbols)
-        assert found["format"] == format and found["snr_db"] == pytest.approx(truth, abs=0.5)
+def test_the_command_asks_which_variable_then_gives_the_gsnr_and_a_picture(tmp_path):
+    file = tmp_path / "c.mat"
+    savemat(file, {"tx": X, "rx": np.array([X, Y]) * 1e-9})
+    assert "tx (1 × 1,200), rx (2 × 1,200); choose one with --variable" in cli("predict", file, ok=False)
+
+    first, second = cli("predict", file, "--variable", "rx", "--baud-gbd", 25, "--plot", tmp_path / "c.png", "--json")
+    assert (first["file"], first["format"], second["format"]) == (str(file), "16QAM", "QPSK")
+    assert first["snr_db"] == pytest.approx(20, abs=0.2)
+    assert first["gsnr_db"] == pytest.approx(first["snr_db"] + 3.0103)
+    assert not {"osnr_db", "osnr_interval_db", "note"} & set(first)
+    assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_shaped_64qam_with_iq_imbalance_interference_and_an_offset():
-    rng, weights = np.random.default_rng(0), np.exp(-0.9 * abs(points("64QAM")).astype(float) ** 2)
-    sent = unit_power(rng.choice(points("64QAM"), 30_000, p=weights / weights.sum()))
-    y = np.convolve(sent.real + 1.04j * sent.imag, [0.03, 1, 0.04j], "same") + 0.07 * rng.normal(size=(30_000, 2)) @ [
-        1,
-        1j,
+def test_what_cannot_be_judged_has_nulls_and_a_reason():
+    noise = np.random.default_rng(0).normal(size=(5000, 2))
+    (found,) = osnrbench.predict(noise, baud_gbd=32, transceiver_snr_db=20)
+    assert [found[key] for key in ("format", "snr_db", "gsnr_db", "osnr_db", "osnr_interval_db")] == [None] * 5
+    assert "noise" in found["reason"]
+
+
+def test_only_the_middle_of_a_long_trace_is_judged_and_that_is_said(monkeypatch):
+    monkeypatch.setattr(measuring, "MEASURED_SYMBOLS", 1200)
+    (found,) = osnrbench.predict(np.r_[Y, X, Y, np.zeros(700)])
+    assert (found["format"], found["symbols"], found["left_out"]) == ("16QAM", 3600, 2400)
+
+
+def test_the_transceivers_snr_gives_an_osnr_whose_interval_widens_and_then_opens():
+    widths_db = []
+    for osnr_db in 18, 24, 30:
+        signal = capture(osnr_db, osnr_db, slope=16 / 12.5, count=20_000)
+        (found,) = osnrbench.predict(signal, 16, transceiver_snr_db=19)
+        low_db, high_db = found["osnr_interval_db"]
+        assert low_db < osnr_db < high_db
+        assert found["osnr_db"] == pytest.approx(osnr_db, abs=(high_db - low_db) / 4)
+        widths_db.append(high_db - low_db)
+    assert widths_db == sorted(widths_db)
+
+    (found,) = osnrbench.predict(capture(0, 45, slope=16 / 12.5), 16, transceiver_snr_db=19)
+    assert found["osnr_db"] is found["osnr_interval_db"][1] is None
+    assert 30 < found["osnr_interval_db"][0] < 45
+    assert "hides the ASE" in found["reason"]
+
+    (found,) = osnrbench.predict(symbols(0, 23), 16, transceiver_snr_db=19)
+    assert found["osnr_interval_db"] == [pytest.approx(found["gsnr_db"]), None]
+    assert "above the transceiver's 19.00 dB" in found["reason"]
+
+
+def test_many_files_give_one_table_and_a_broken_one_stops_no_other(tmp_path):
+    np.save(tmp_path / "=a.npy", X)
+    (tmp_path / "b.npy").write_text("broken")
+    savemat(tmp_path / "c.mat", {"X_rx": X, "Y_rx": Y})
+    options = ["--baud-gbd", 32, "--transceiver-snr-db", 25, "--out", "results.csv"]
+    message = cli("predict", "=a.npy", "b.npy", "c.mat", *options, ok=False, cwd=tmp_path)
+    assert "1 of the captures could not be read" in message
+
+    with (tmp_path / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["file"], row["variable"], row["format"]) for row in rows] == [
+        ("'=a.npy", "'=a", "16QAM"),
+        ("b.npy", "", ""),
+        ("c.mat", "X_rx", "16QAM"),
+        ("c.mat", "Y_rx", "QPSK"),
     ]
-    truth = -10 * np.log10(np.mean(abs(y / 1.02 - sent) ** 2))
-    (found,) = osnrbench.predict(y + 0.1)
-    assert found["format"] == "64QAM" and found["snr_db"] == pytest.approx(truth, abs=0.3)
+    assert float(rows[0]["osnr_low_db"]) < float(rows[0]["osnr_db"]) < float(rows[0]["osnr_high_db"])
+    assert "cannot read b.npy" in rows[1]["reason"]
 
 
-def psk(order, radius=1):
-    return radius * np.exp(2j * np.pi * (np.arange(order) + 0.5) / order)
+def test_results_replace_earlier_results_but_never_a_capture(tmp_path):
+    np.savetxt(tmp_path / "c.csv", np.c_[X.real, X.imag], delimiter=",")
+    with pytest.raises(OsnrbenchError, match="holds no earlier results"):
+        osnrbench.predict(tmp_path / "c.csv", out=tmp_path / "c.csv")
+    for signal in X, Y:
+        osnrbench.predict(signal, out=tmp_path / "results.csv")
+    assert "QPSK" in (tmp_path / "results.csv").read_text()
 
 
-RNG = np.random.default_rng(1)
-UNSUPPORTED = {
-    "noise": RNG.normal(size=(20_000, 2)),
-    "constant": np.ones(1000, complex),
-    "oversampled": signal.resample(X, 2400),
-    "one axis": capture(RNG, psk(2), 4000, 20, recovered=False)[0],
-    "fit none": capture(RNG, psk(16), 4000, 25)[0],
-    "none of": capture(RNG, psk(8), 4000, 14)[0],
-    "16APSK": capture(RNG, unit_power(np.r_[psk(4), psk(12, 2.7)]), 4000, 20)[0],
-    "256QAM": capture(RNG, unit_power(np.array(qam_points(16))), 8000, 26)[0],
-    "too noisy": capture(RNG, "64QAM", 8000, 5)[0],
-}
-
-
-@pytest.mark.parametrize("reason", UNSUPPORTED)
-def test_what_cannot_be_judged_gets_a_null_format_and_the_reason(reason):
-    (found,) = osnrbench.predict(UNSUPPORTED[reason], baud_gbd=32)
-    assert found["format"] is found["snr_db"] is found["osnr_db"] is None and reason in found["reason"]
-
-
-def rows(pattern, values=X):
-    return "".join(pattern.format(n=n, i=z.real, q=z.imag) for n, z in enumerate(values))
-
-
-TEXTS = {
-    "plain": rows("{i},{q}\n"),
-    "spreadsheet": "\ufeffCapture 7;;\r\n\r\nSample;Q;I\r\n" + rows("{n};{q};{i}\r\n").replace(".", ",") + ";;\r\n",
-    "index": rows("{n}\t{i}\t{q}\n"),
-    "spaces": "# I Q\n" + rows("  {i:.6e}   {q:.6e}\n"),
-    "spaces and decimal commas": rows("{i} {q}\n").replace(".", ","),
-    "quoted decimal commas": "real,imag\n" + rows('"{i}"|"{q}"\n').replace(".", ",").replace("|", ","),
-    "a text column": "I,Q,note\n" + rows("{i},{q},ok\n"),
-    "matlab": rows("{i}{q:+}i\n"),
-    "numpy": rows(" ({i:.5e}{q:+.5e}j)\n"),
-    "spaced complex": rows("{i} + {q}i\n").replace("+ -", "- "),
-}
-
-
-@pytest.mark.parametrize("name", TEXTS)
-def test_text_gives_the_same_symbols_however_it_was_saved(tmp_path, name):
-    (tmp_path / "c.txt").write_bytes(TEXTS[name].encode())
-    np.testing.assert_allclose(captures.read_traces(tmp_path / "c.txt", None, 500)[1], [X], atol=1e-9)
-
-
-def test_binary_files_in_every_layout(tmp_path):
-    both = np.array([X, Y])
-    np.save(tmp_path / "rows.npy", both)
-    np.save(tmp_path / "pairs.npy", np.stack([both.real, both.imag], -1))
-    np.savez(tmp_path / "columns.npz", rx=np.array([X.real, X.imag, Y.real, Y.imag]).T, rate=32e9)
-    savemat(tmp_path / "v5.MAT", {"scope": {"rx": both.T, "note": "text"}}, appendmat=False, do_compression=True)
-    with h5py.File(tmp_path / "apart.h5", "w") as file:
-        file["rx/I"], file["rx/Q"], file["t"] = both.real, both.imag, np.arange(1200)
-    with h5py.File(tmp_path / "v73.mat", "w", userblock_size=512) as file:
-        file["rx"] = np.rec.fromarrays([both.real, both.imag], names="real,imag")
-        file["rx"].attrs["MATLAB_class"] = np.bytes_("double")
-    for path in tmp_path.iterdir():
-        np.testing.assert_array_equal(captures.read_traces(path, None, 500)[1], both)
-
-
-def test_the_command_asks_which_variable_then_gives_osnr_and_a_picture(tmp_path):
-    savemat(tmp_path / "c.mat", {"tx": X, "rx": np.array([X, Y]) * 1e-9})
-    assert "tx (1 × 1,200), rx (2 × 1,200); choose one with --variable" in cli("predict", tmp_path / "c.mat", ok=False)
-    found = cli(
-        "predict", tmp_path / "c.mat", "--variable", "rx", "--baud-gbd", 25, "--plot", tmp_path / "c.png", "--json"
-    )
-    assert [one["format"] for one in found] == ["16QAM", "QPSK"] and (tmp_path / "c.png").stat().st_size > 10_000
-    assert found[0]["osnr_db"] == pytest.approx(found[0]["snr_db"] + 3.0103) and "as ASE" in found[0]["note"]
+def test_files_of_single_channels_are_grouped_by_their_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for run, signal in {"a": X, "b": Y}.items():
+        np.save(tmp_path / f"ch1_{run}.npy", signal.real)
+        np.save(tmp_path / f"ch2_{run}.npy", signal.imag)
+    found = osnrbench.predict([f"~/{path.name}" for path in sorted(tmp_path.iterdir())])
+    assert [one["format"] for one in found] == ["16QAM", "QPSK"]
+    assert found[1]["file"] == f"{tmp_path / 'ch1_b.npy'} + {tmp_path / 'ch2_b.npy'}"
 
 
 @pytest.mark.parametrize(
-    "text, message",
+    "options, message",
     [
-        (TEXTS["plain"].replace(".", ","), "both as decimal marks and between columns"),
-        (TEXTS["plain"] + "0.5,oops\n", "line 1201"),
-        (rows("{i},{q}\n", X[:100]), "at least 500 symbols"),
-        (TEXTS["plain"] + "(0.5),0.5\n", "line 1201"),
-        (rows("{i}\n"), "no complex array"),
-        (TEXTS["plain"] + "nan,1\n" + TEXTS["plain"], "not finite, the first at symbol 1200"),
+        ({"baud_gbd": 32e9}, "is in GBd"),
+        ({"sample_rate_gsps": 80e9}, "is in GS/s"),
+        ({"transceiver_snr_db": 20}, "needs the symbol rate"),
+        ({"transceiver_snr_db": float("nan"), "baud_gbd": 32}, "is in dB"),
+        ({"transceiver_snr_db": 20, "model": "evm"}, "not both"),
+        ({"model": "whitened-power"}, "only models that read symbols"),
     ],
-    ids=lambda value: value[-25:],
 )
-def test_ambiguous_or_broken_text_names_the_cause(tmp_path, text, message):
-    (tmp_path / "c.csv").write_text(text)
+def test_impossible_options_are_refused(options, message):
     with pytest.raises(OsnrbenchError, match=message):
-        osnrbench.predict(tmp_path / "c.csv")
-
-
-@given(st.text('0123456789.,;-+ij"e \t\n#', max_size=80))
-def test_any_text_gives_traces_or_a_clear_error(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "fuzz.txt"
-    path.write_text(text)
-    try:
-        _, traces = captures.read_traces(path, None, 2)
-    except OsnrbenchError as error:
-        assert "fuzz.txt" in str(error)
-    else:
-        assert traces.ndim == 2 and traces.dtype.kind == "c"
+        osnrbench.predict(X, **options)

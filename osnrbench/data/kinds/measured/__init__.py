@@ -29,7 +29,7 @@ LINK = "default"
 STEP = 2.0**-12  # of the packed symbols: ±8 at unit power, with rounding noise 80 dB down
 # Flaws that a table need not mention. A model that asks for one reads it as absent, unless the table states it.
 UNSTATED_IS_OFF = ("hybrid_error_deg", "iq_imbalance_db", "iq_skew_ps", "pdl_db")
-RESERVED = (*COMMON, "file", "symbols", "snr_db", "split", "example", "symbol", "iq", "shard", "row")
+RESERVED = (*COMMON, "file", "symbols", "snr_db", "blind_snr", "split", "example", "symbol", "iq", "shard", "row")
 
 SettingName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 
@@ -83,6 +83,7 @@ class Measured(Kind, table="measured"):
         axes = (("symbol", self.symbols), ("iq", 2))
         return {
             "snr_db": Variable("of the whole trace, estimated blindly; never a model input", units="dB"),
+            "blind_snr": Variable("the feature of that name, of the whole trace", "f4", axes=(("measure", 3),)),
             "symbols": Variable("measured symbols, with each example at unit power", "i2", "1", axes),
         }
 

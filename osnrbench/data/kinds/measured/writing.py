@@ -20,6 +20,7 @@ from osnrbench.data.storage import shards
 from osnrbench.data.storage.card import card
 from osnrbench.data.storage.manifest import Manifest
 from osnrbench.errors import OsnrbenchError, unknown
+from osnrbench.features import blind_snr
 from osnrbench.files.atomic import new_folder, write_text
 from osnrbench.signals.formats import ordered
 
@@ -37,6 +38,8 @@ class Capture:
     format: str
     examples: np.ndarray  # complex, (example, symbol), at any scale; every capture has the same number of symbols
     snr_db: float | np.ndarray  # of the file, or of each example
+    snr_error_db: float | np.ndarray = 0.0  # likewise
+    recognised: bool | np.ndarray = True  # likewise: whether the format was found blindly, and not only stated
     carrier_recovered: bool | None = None
     settings: Mapping[str, float] = field(default_factory=dict)  # every capture has the same keys
 
@@ -53,10 +56,9 @@ def _packed(capture: Capture) -> bytes:
 class _Spool:
     """Packed examples in temporary files. Shards must wait for the recipe's hash, which needs every capture."""
 
-    def __init__(self, stack: ExitStack, folder: Path) -> None:
-        self.signals: dict[str, IO[bytes]] = defaultdict(
-            lambda: stack.enter_context(tempfile.TemporaryFile(dir=folder))
-        )
+    def __init__(self, signals: Mapping[str, IO[bytes]]) -> None:
+        self.signals = signals  # by split
+        self.blind_snrs: dict[str, list[np.ndarray]] = defaultdict(list)
         self.snrs_db: dict[str, list[float]] = defaultdict(list)
         self.files: dict[str, dict[str, Any]] = {}  # by checksum
         self.lengths: set[int] = set()
@@ -76,6 +78,10 @@ class _Spool:
 
         self.signals[capture.split].write(content)
         self.snrs_db[capture.split] += np.broadcast_to(capture.snr_db, count).tolist()
+        measures = [np.broadcast_to(one, count) for one in (capture.recognised, capture.snr_db, capture.snr_error_db)]
+        for recognised, snr_db, error_db in zip(*measures, strict=True):
+            values = blind_snr.values(capture.format if recognised else None, snr_db, error_db)
+            self.blind_snrs[capture.split].append(values)
         self.recovered.add(capture.carrier_recovered)
         self.files[checksum] = {
             "file": capture.file,
@@ -100,7 +106,7 @@ class _Spool:
             "version": 1,
             "seed": 0,
             "description": description,
-            "ranked_split": "test" if "test" in self.signals else "",
+            "ranked_split": "test" if "test" in self.snrs_db else "",
             "side_information": [key for key in SIDE_INFORMATION if key in files[0]["settings"]],
             "formats": {format: (min(osnrs_db), max(osnrs_db)) for format, osnrs_db in labels.items()},
             "splits": {split: {"captures": len(rows), "osnr": "measured"} for split, rows in self.snrs_db.items()},
@@ -118,12 +124,15 @@ class _Spool:
         signal = recipe.variables["symbols"]
         numbers = np.arange(recipe.captures(split))
         snrs_db = np.array(self.snrs_db[split], float)
+        blind_snrs = np.array(self.blind_snrs[split])
         per_shard = shards.captures_that_fit(recipe)
         self.signals[split].seek(0)
         for part in np.split(numbers, range(per_shard, len(numbers), per_shard)):
             counts = np.frombuffer(self.signals[split].read(len(part) * signal.bytes), "<i2")
             rows = plan.table(recipe, split, part)
-            rows |= {"snr_db": snrs_db[part], "symbols": counts.reshape(len(part), *signal.shape)}
+            rows["snr_db"] = snrs_db[part]
+            rows["blind_snr"] = blind_snrs[part]
+            rows["symbols"] = counts.reshape(len(part), *signal.shape)
             manifest.shards.append(shards.draft(folder, recipe, split, part, rows).keep(folder))
         manifest.request(split, numbers)
 
@@ -131,7 +140,7 @@ class _Spool:
 def write(out: Path, name: str, captures: Iterable[Capture], description: str = "Measured captures.") -> Recipe:
     """Store captures in the new or empty folder `out`. Only one is in memory at a time, and an error leaves nothing."""
     with new_folder(out) as draft, ExitStack() as stack:
-        spool = _Spool(stack, draft)
+        spool = _Spool({split: stack.enter_context(tempfile.TemporaryFile(dir=draft)) for split in SPLITS})
         for capture in captures:
             spool.add(capture)
         manifest = Manifest.new(spool.recipe(name, description))
