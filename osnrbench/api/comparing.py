@@ -14,7 +14,7 @@ from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import metrics, paired
 from osnrbench.evaluation.estimator import Estimates, Estimator
-from osnrbench.evaluation.isolation import Isolated, Limits
+from osnrbench.evaluation.isolation import Closable, Limits
 from osnrbench.evaluation.reports.comparison import WRITERS, Comparison
 from osnrbench.evaluation.reports.printed import PrintedComparison
 from osnrbench.files.atomic import write_text
@@ -59,15 +59,12 @@ def _entrants(models: Any, more: Sequence[Any]) -> list[_Entrant]:
 
 def _open(given: Any, source: Source, inputs: Inputs, **options: Any) -> Estimator:
     """`inputs` are for those models that do not name their own."""
-    if not is_onnx(given):
-        names_its_own = isinstance(given, str | PathLike) or getattr(given, "inputs", None)
-        return load_model(given, None if names_its_own else inputs, **options)
-    estimator = load_model(given, **options)
     try:
-        for name in estimator.inputs:
-            check_input(source.recipe, name)
+        estimator = load_model(given, **options)
+        for input in estimator.inputs:
+            check_input(source.recipe, input)
     except OsnrbenchError:
-        if not inputs:
+        if not inputs or given in recipes.names():
             raise
         return load_model(given, inputs, **options)
     return estimator
@@ -98,10 +95,10 @@ def _pairs(names: Sequence[str], answers: Sequence[tuple[Table, Estimates]], win
     ]
 
 
-def _rest(estimator: Estimator) -> None:
-    """End a model's child process until it is needed, so that many models need the memory of one."""
-    if isinstance(estimator, Isolated):
-        estimator.close()
+def _rest(entrant: _Entrant) -> None:
+    """End a file's child process until it is needed, so that many models need the memory of one."""
+    if isinstance(entrant.given, str | PathLike) and isinstance(entrant.estimator, Closable):
+        entrant.estimator.close()
 
 
 def compare(
@@ -173,7 +170,7 @@ def compare(
             entrant.name = entrant.name or scoring.predictions_name(entrant.given)
         else:
             entrant.estimator = _open(entrant.given, source, inputs, **options)
-            _rest(entrant.estimator)
+            _rest(entrant)
             scoring.check_fit(source, entrant.estimator, symbols)
             entrant.name = entrant.name or entrant.estimator.name
 
@@ -186,7 +183,7 @@ def compare(
             _, labels, run = scoring.run_model(
                 source, split, where, entrant.estimator, None, symbols, workers, scheduler
             )
-            _rest(entrant.estimator)
+            _rest(entrant)
             entrant.answers = labels, run.estimates
         assert entrant.answers
         answers.append(entrant.answers)

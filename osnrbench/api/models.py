@@ -31,6 +31,7 @@ def load_model(
     model: Any,
     inputs: Inputs = None,
     *,
+    module: Any = None,
     device: str | None = None,
     seconds_per_example: float = Limits.seconds_per_example,
     memory_gb: float = Limits.memory_gb,
@@ -45,6 +46,8 @@ def load_model(
         inputs: What the model reads, in the order of its arguments: names such as "radon_32" or
             "hybrid_error_deg", your own functions of one example's complex signal, or `Feature`s. By default
             they are the model's attribute `inputs`, or the names of an ONNX graph's inputs.
+        module: For the folder of your own module, a new one like it. The saved weights then run in PyTorch,
+            and not as their ONNX graph.
         device: Where a network runs, such as "cpu" or "cuda". By default that is the CPU, except that your own
             module stays where it is.
         seconds_per_example: An ONNX model runs in a child process, and is stopped when it falls 30 s behind
@@ -60,12 +63,12 @@ def load_model(
         ('radon_32',)
     """
     limits = Limits(seconds_per_example=seconds_per_example, memory_gb=memory_gb)
+    if isinstance(model, str | PathLike) and not is_onnx(model):
+        return models.open_model(model, resolve(inputs), device or "cpu", module=module, limits=limits)
+    if module is not None:
+        raise OsnrbenchError("`module` applies only to a model folder")
     if is_onnx(model):
         return open_onnx(expand(model), resolve(inputs), device or "cpu", limits)
-    if isinstance(model, str | PathLike):
-        if inputs:
-            raise OsnrbenchError(f"{model} declares its own inputs, so none can be given")
-        return models.estimator(*models.read(model if isinstance(model, str) else expand(model)))
     if is_estimator(model):
         return model
     if not callable(model):

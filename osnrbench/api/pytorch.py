@@ -1,5 +1,6 @@
 """Datasets for PyTorch's DataLoader."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,19 @@ from osnrbench.evaluation.metrics import natural_order
 from osnrbench.signals.symbols import format_index
 
 Item = dict[str, Any]  # tensors by name
+MOST_HELD_BYTES = 128 << 20  # a stored array up to this size is read once, which halves the time of an epoch
+
+
+def _column(reader: Input) -> Input | np.ndarray:
+    """All of an input's values, if they are stored and small. Otherwise the reader, to be called for each batch."""
+    examples = reader.examples
+    stored = examples.variables.get(reader.name)
+    if stored and reader.symbols == examples.recipe.kind.ranked_symbols:
+        float32_bytes = 4 * math.prod(stored.shape) * len(examples)
+        if float32_bytes <= MOST_HELD_BYTES:
+            return reader(np.arange(len(examples)))
+    reader.prepare()
+    return reader
 
 
 class TorchDataset(torch.utils.data.Dataset[Item]):
@@ -70,11 +84,12 @@ class TorchDataset(torch.utils.data.Dataset[Item]):
         examples = source.examples(source.splits(split), where)
         self.ids = examples.labels["id"]
         self.classes = {"format": recipe.classes, "link": tuple(natural_order(recipe.links))}
-        self._readers = [Input(examples, input, symbols) for input in reads]
-        self._readers += [Input.of_variable(examples, name, symbols) for name in names if name not in examples.labels]
-        for reader in self._readers:
-            reader.prepare()
-        self._labels = {name: self._target(name, examples.labels[name]) for name in names if name in examples.labels}
+        readers = [Input(examples, input, symbols) for input in reads]
+        readers += [Input.of_variable(examples, name, symbols) for name in names if name not in examples.labels]
+        self._columns = {reader.name: _column(reader) for reader in readers}
+        for name in names:
+            if name not in self._columns:
+                self._columns[name] = self._target(name, examples.labels[name])
 
     def _target(self, name: str, column: np.ndarray) -> np.ndarray:
         """A label in a type that a loss takes: float32, or int64 for whole numbers and classes."""
@@ -100,8 +115,7 @@ class TorchDataset(torch.utils.data.Dataset[Item]):
 
     def _read(self, indices: Sequence[int]) -> list[Item]:
         rows = np.asarray(indices)
-        arrays = {reader.name: reader(rows) for reader in self._readers}
-        arrays |= {name: column[rows] for name, column in self._labels.items() if name not in arrays}
+        arrays = {name: column(rows) if callable(column) else column[rows] for name, column in self._columns.items()}
         columns = [
             array.tolist() if name == "id" else torch.from_numpy(array).unbind() for name, array in arrays.items()
         ]

@@ -12,12 +12,15 @@ from osnrbench.evaluation.outputs import estimates_of
 from osnrbench.features.feature import Feature
 
 
-def _declared_formats(model: Any) -> tuple[str, ...] | None:
+def declared_formats(model: Any) -> tuple[str, ...] | None:
     """The order of a model's format scores, if it has an attribute `formats` that lists names."""
     formats = getattr(model, "formats", None)
     if isinstance(formats, list | tuple) and all(isinstance(name, str) for name in formats):
         return tuple(formats) or None
     return None
+
+
+_declared_formats = declared_formats
 
 
 class FunctionEstimator:
@@ -29,7 +32,7 @@ class FunctionEstimator:
         self.function = function
         self.inputs = tuple(inputs)
         self.name: str = getattr(function, "__name__", type(function).__name__)
-        self.formats = _declared_formats(function)
+        self.formats = declared_formats(function)
 
     def predict(self, batch: Batch) -> Estimates:
         arrays = [batch[name_of(input)] for input in self.inputs]
@@ -81,7 +84,7 @@ class ModuleEstimator:
         self._original = module
         self.name: str = getattr(module, "original_name", type(module).__name__)
         self.inputs = tuple(inputs)
-        self.formats = _declared_formats(module)
+        self.formats = declared_formats(module)
         tensors = [*module.parameters(), *module.buffers()]
         self._home = tensors[0].device if tensors else torch.device("cpu")
         self._device = self._home if device is None else torch_device(device)

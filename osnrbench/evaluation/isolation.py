@@ -15,7 +15,7 @@ import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO, Any, Self
+from typing import IO, Any, Protocol, Self, runtime_checkable
 
 import psutil
 
@@ -45,6 +45,14 @@ class Limits:
 
 class OutOfTime(OsnrbenchError):
     """A model passed its limit of time. Unlike other failures, that is not worth a try with smaller batches."""
+
+
+@runtime_checkable
+class Closable(Protocol):
+    """An estimator that holds a child process."""
+
+    def close(self) -> None:
+        """End that process. The next call starts another."""
 
 
 class Isolated:

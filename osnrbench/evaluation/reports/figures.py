@@ -1,7 +1,5 @@
 """The look that every figure shares, and the plots that several of them have."""
 
-import base64
-import io
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullFormatter
 
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation.metrics import Scores
 from osnrbench.evaluation.reports import scatter, tables, text
 from osnrbench.files.atomic import replacing
 from osnrbench.signals import formats
@@ -148,33 +145,4 @@ def cost_front(points: Mapping[str, scatter.Point]) -> Figure:
     """A figure of `draw_costs` alone, from each model's total FLOPs and MAE."""
     figure, axes = new(7, 4.2)
     draw_costs(axes, points, styles(points))
-    return figure
-
-
-def embedded(figure: Figure) -> str:
-    """A data address for an <img>, inside which nothing can run."""
-    buffer = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "osnrbench", "svg.fonttype": "none"}):
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
-
-
-def pmf(scores: Scores) -> Figure:
-    figure, axes = new(5, 3.4)
-    centres = np.array([int(centre) for centre in scores["pmf"]])
-    reach = int(np.clip(abs(centres).max(), 2, 10))
-    shares = np.bincount(centres.clip(-reach, reach) + reach, list(scores["pmf"].values()), 2 * reach + 1)
-    bars = axes.bar(np.arange(-reach, reach + 1), shares, color=COLOURS["QPSK"])
-    if reach <= 5:
-        axes.bar_label(bars, [f"{share:.2%}" if share else "" for share in shares], fontsize=8)
-    beyond = " (the end bins take all beyond)" if abs(centres).max() > reach else ""
-    axes.set(xlabel=f"Estimate − truth, dB{beyond}", ylabel="Share of examples", title="PMF of the error")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return figure
-
-
-def error_curves(scores: Scores) -> Figure:
-    figure, axes = new(5, 3.4)
-    draw_errors(axes, scores["mae_by_format_and_osnr"], scores.get("floor"))
-    axes.set_title("Error against OSNR")
     return figure
