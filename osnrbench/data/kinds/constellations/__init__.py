@@ -33,7 +33,7 @@ def is_nonlinear(recipe: Recipe) -> bool:
 
 
 class Constellations(Kind, table="constellations"):
-    """The table `[constellations]`."""
+    """The table `[constellations]`; `docs/datasets.md` describes its keys."""
 
     symbols: int = Field(ge=256, le=1_000_000)
     image_symbols: int = Field(ge=1)
@@ -148,6 +148,14 @@ class Constellations(Kind, table="constellations"):
 
     def milliseconds_per_example(self) -> float:
         return 6.5
+
+    def card_lines(self, recipe: Recipe) -> list[str]:
+        lines = super().card_lines(recipe)
+        if any(recipe.extreme_links(link)[1].noise_figure_db for link in recipe.links):
+            lines.append(
+                "- The OSNR ranges below are of the loaded noise alone; the amplifiers' ASE lowers each label."
+            )
+        return lines
 
     def physical_check(self, examples: Examples) -> PhysicalCheck:
         from osnrbench.data.kinds.constellations import check
