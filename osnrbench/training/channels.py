@@ -146,10 +146,13 @@ def _corrected(network: Network, group: Group) -> Group:
     ties = dict(group.ties)
     for place in ties:
         name, _, side = place.rpartition(":")
-        if side not in ("in", "out") or narrowing.width_at(network.body, place) == group.width:
+        if side not in ("in", "out"):
             continue
         layer = network.body.get_submodule(name)
-        if side == "in" or isinstance(layer, _BatchNorm):
+        if narrowing.width_at(network.body, place) == group.width:
+            if len(ties[place].indices) < group.width:  # it took the unpacking of another axis for a split
+                ties[place] = Tie(torch.arange(group.width), torch.arange(group.width))
+        elif side == "in" or isinstance(layer, _BatchNorm):
             ties[place] = _observed_tie(network, group, layer) or ties[place]
     return replace(group, ties=ties)
 

@@ -26,6 +26,13 @@ class _Reader(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
+def _strip(model: onnx.ModelProto) -> None:
+    """Drop the nodes' names and the inferred shapes. Nothing needs them, and they are a tenth of a small file."""
+    del model.graph.value_info[:]
+    for node in model.graph.node:
+        node.ClearField("name")
+
+
 def quantise(network: Network, training: LabelledInputs) -> onnx.ModelProto:
     """The network's graph, with the weights and inputs of its convolutions and dense layers in 8 bits.
 
@@ -55,5 +62,6 @@ def quantise(network: Network, training: LabelledInputs) -> onnx.ModelProto:
         quantised = onnx.load(path)
     if not any(node.op_type == "DequantizeLinear" for node in quantised.graph.node):
         raise OsnrbenchError(f"{network.card.name} has no convolution or dense layer to quantise")
+    _strip(quantised)
     export.describe(quantised, network.card)
     return quantised

@@ -113,9 +113,8 @@ def _formats_scored(
         order = ", ".join(scored)
         raise OsnrbenchError(f"{name} gives {count} format scores, and must give {len(scored)}, in the order {order}")
     if missing := set(training.labels["format"].tolist()) - set(scored):
-        raise OsnrbenchError(
-            f"{name} has no score for {min(missing)}; give it {len(card.formats)}, in the order {', '.join(card.formats)}"
-        )
+        order = ", ".join(card.formats)
+        raise OsnrbenchError(f"{name} has no score for {min(missing)}; give it one for each of {order}")
     return scored
 
 

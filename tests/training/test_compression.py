@@ -200,7 +200,8 @@ def test_any_module_is_compressed_and_built_again_from_its_card(quick_pruning, n
     for method, share in zip(steps, (0.75, 0.7), strict=True):
         shrink = taylor.prune if method == "taylor" else projection.project
         target = int(share * whole)
-        if target < neural.parameter_count(network) and not (method == "taylor" and ".weight" in str(network.card.ranks)):
+        has_factored_matrices = any(".weight" in name for name in network.card.ranks)  # which cannot be narrowed
+        if target < neural.parameter_count(network) and not has_factored_matrices:
             network = shrink(network, batches, target).eval()
     assert 0.55 * whole < neural.parameter_count(network) <= 0.75 * whole
     again = neural.restore(network.card, network.weights(), MODULES[name]())
