@@ -56,7 +56,8 @@ def cross_validate(
     def recipe_of(name: str) -> Baseline:
         if name == request.name:
             return request.recipe
-        return training_data.fitted(recipes.baseline(name).changed(shared), request.source)
+        parent = recipes.baseline(name, as_released=False)
+        return training_data.fitted(parent.changed(shared), request.source)
 
     folder = expand(out or Path("runs", f"{request.name}-{folds}-folds"))
     return run_folds(request.name, recipe_of, folds, request.source, where or {}, folder, request.own, device)

@@ -60,5 +60,4 @@ def provenance_of(card: Card) -> Provenance:
     """What a card says of its training rows."""
     coverage = card.trained_on.coverage or _derived(card)
     best = card.best_epoch or {}
-    values = dict(coverage) | {"validation_mae_db": best.get("val_mae_db")}
-    return Provenance(**{key: values[key] for key in Provenance.__dataclass_fields__})
+    return Provenance(**dict(coverage), validation_mae_db=best.get("val_mae_db"))

@@ -115,27 +115,35 @@ def _file_of(name: object) -> Path:
     return folder_of(str(name)) / "recipe.toml"
 
 
-def _values(path: Path) -> dict[str, Any]:
-    """A recipe file's keys, over those of the baseline that it is `like`."""
-    own = read_toml(path, "recipe")
-    base = _values(_file_of(own.pop("like"))) if "like" in own else {}
+def _over(base: Mapping[str, Any], own: Mapping[str, Any], source: object) -> dict[str, Any]:
+    """One recipe's keys over another's. Only `[training]` is merged key by key."""
     training = own.get("training", {})
     if not isinstance(training, dict):
-        raise OsnrbenchError(f"{path}: training must be a table")
-    return base | own | {"training": base.get("training", {}) | training}
+        raise OsnrbenchError(f"{source}: training must be a table")
+    return {**base, **own, "training": base.get("training", {}) | training}
 
 
-def baseline(name: str) -> Baseline:
-    """A baseline's recipe."""
-    return Baseline.parse(_values(_file_of(name)), name)
+def _bundled_values(name: object, as_released: bool) -> dict[str, Any]:
+    """A baseline's keys, over those of the baseline that it is `like`.
 
-
-def read(path: Path, defaults: Mapping[str, Any], training: Mapping[str, Any]) -> Baseline:
-    """A user's recipe file, with `defaults` for the keys that it leaves out, and `training` for those of that table.
-
-    One that is `like` a baseline takes its training from there alone.
+    Where a better way to train was found after the weights were released, `[training]` has that way, and
+    `[released]` has the keys that were different then.
     """
-    values = {**defaults, **_values(path)}
-    if "like" not in read_toml(path, "recipe"):
-        values["training"] = {**training, **values["training"]}
-    return Baseline.parse(values, path)
+    own = read_toml(_file_of(name), "recipe")
+    base = _bundled_values(own.pop("like"), as_released=True) if "like" in own else {}
+    earlier = own.pop("released", {})
+    values = _over(base, own, name)
+    return _over(values, {"training": earlier}, name) if as_released else values
+
+
+def baseline(name: str, as_released: bool = True) -> Baseline:
+    """A baseline's recipe: the one that made its released weights, or else the one that `train` follows."""
+    return Baseline.parse(_bundled_values(name, as_released), name)
+
+
+def read(path: Path, defaults: Mapping[str, Any]) -> Baseline:
+    """A user's recipe file, over the baseline that it is `like`, or else over `defaults`."""
+    own = read_toml(path, "recipe")
+    own.pop("released", None)  # in a copy of a baseline's file
+    base = _bundled_values(own.pop("like"), as_released=False) if "like" in own else defaults
+    return Baseline.parse(_over(base, own, path), path)

@@ -72,7 +72,7 @@ def _of_file(model: AnyPath, keys: Mapping[str, Any]) -> tuple[str, Baseline]:
     if not path.suffix and len(path.parts) == 1 and not path.exists():
         raise unknown("baseline", str(model), recipes.names())
     name = path.absolute().parent.name if path.name == "recipe.toml" else path.stem
-    return name, recipes.read(path, {"data": DEFAULT_DATA, **keys}, MODULE_TRAINING)
+    return name, recipes.read(path, {"data": DEFAULT_DATA, "training": MODULE_TRAINING, **keys})
 
 
 def _with_data(name: str, recipe: Baseline, source: Source, own: Own) -> Request:
@@ -101,7 +101,7 @@ def to_train(
         name, recipe = _of_module(model, module, changes)
     elif isinstance(model, str) and model in recipes.names():
         name = model
-        recipe = recipes.baseline(model)
+        recipe = recipes.baseline(model, as_released=False)
     else:
         name, recipe = _of_file(model, input_keys)
         beside = expand(model).parent
