@@ -116,6 +116,10 @@ class GraphEstimator:
         cost = self._graph.cost(example)
         return replace(cost, parameters=self.card.parameters) if cost and self.card.parameters else cost
 
+    def close(self) -> None:
+        """End the graph's child process. The next call starts another."""
+        self._graph.close()
+
 
 def open_model(
     model: str | PathLike[str],

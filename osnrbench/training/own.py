@@ -94,13 +94,16 @@ def reason(failure: BaseException) -> str:
 
 
 def copied(module: "nn.Module") -> "nn.Module":
-    """A deep copy. Tensors that were computed from parameters, as by weight normalisation, are cut loose for it."""
+    """A deep copy, even of what PyTorch does not copy: a lazy layer's buffers, and tensors made from parameters."""
     import torch
 
     held = [value for layer in module.modules() for value in vars(layer).values()]
     held += [item for value in held if isinstance(value, list | tuple) for item in value]
     computed = [value for value in held if isinstance(value, torch.Tensor) and not value.is_leaf]
-    return copy.deepcopy(module, {id(value): value.detach().clone() for value in computed})
+    copies = {id(value): value.detach().clone() for value in computed}
+    for buffer in filter(torch.nn.parameter.is_lazy, module.buffers()):
+        copies[id(buffer)] = torch.nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)
+    return copy.deepcopy(module, copies)
 
 
 def _code_text(code: CodeType) -> str:

@@ -7,16 +7,17 @@ import numpy as np
 import torch
 
 from osnrbench.errors import OsnrbenchError
-from osnrbench.evaluation.adapters import _declared_formats as declared_formats
+from osnrbench.evaluation.adapters import declared_formats
 from osnrbench.signals.formats import FORMATS
 from osnrbench.training import neural
 from osnrbench.training.data import LabelledInputs
 from osnrbench.training.interface import Architecture, Outputs, abilities
-from osnrbench.training.neural import MISFITS, PROBE_EXAMPLES, UNSCALED, Network
+from osnrbench.training.neural import MISFITS, UNSCALED, Network
 from osnrbench.training.own import reason
 from osnrbench.training.saved import Card, Scaling, Weights
 
 LEAST_RELATIVE_SCALE = 0.1  # of a vector's mean scale, so that a histogram's nearly empty bins are not blown up
+TRIAL_EXAMPLES = 37  # enough for a mean answer, and not a likely size of any other axis
 CONSTANT = 1e-9  # a spread below this is rounding, and the values are only centred
 
 
@@ -77,11 +78,12 @@ def _declared(maker: Any) -> type[Architecture]:
 def _trial(card: Card, module: Any, training: LabelledInputs) -> tuple[Network, Outputs]:
     """The card's network, seeded, and its answer to a few training rows."""
     torch.manual_seed(card.recipe.training.seed)
-    rows = np.linspace(0, len(training) - 1, PROBE_EXAMPLES).astype(int)
+    rows = np.linspace(0, len(training) - 1, TRIAL_EXAMPLES).astype(int)
     batch = [torch.from_numpy(training.inputs[name][rows]) for name in card.recipe.inputs]
     try:
         network = Network(card, neural.body_of(card, module)).eval()
-        outputs = network.body_outputs(*batch)
+        with torch.no_grad():
+            outputs = network.body_outputs(*batch)
     except MISFITS as failure:
         shapes = ", ".join(f"{name} {('batch', *shape)}".replace("'", "") for name, shape in card.shapes.items())
         message = f"{card.recipe.architecture} cannot take these inputs or options, {shapes}: {reason(failure)}"
@@ -93,7 +95,7 @@ def _trial(card: Card, module: Any, training: LabelledInputs) -> tuple[Network, 
 def _check_outputs(card: Card, outputs: Outputs) -> None:
     name = card.recipe.architecture
     is_classifier = outputs.logits is not None and (card.levels_db or outputs.levels_db is not None)
-    if not is_classifier and (outputs.osnr is None or len(outputs.osnr) != PROBE_EXAMPLES):
+    if not is_classifier and (outputs.osnr is None or len(outputs.osnr) != TRIAL_EXAMPLES):
         raise OsnrbenchError(f"{name} must return one OSNR per example, alone or in a pair with format scores")
     targets = card.recipe.targets
     if targets and (outputs.targets is None or outputs.targets.shape[1] != len(targets)):
@@ -130,7 +132,7 @@ def new_network(card: Card, training: LabelledInputs, module: Any = None) -> Net
     if not declared.classifies_osnr:
         card = _with_classes(card, network.body, outputs, training)
     if card.recipe.is_own and outputs.osnr is not None and not card.levels_db:
-        card = _centred(card, float(outputs.osnr.detach().mean()))
+        card = _centred(card, float(outputs.osnr.mean()))
     return Network(card, network.body).eval()
 
 

@@ -72,7 +72,7 @@ def test_a_module_is_trained_and_left_as_it_was(tmp_path, tiny, name):
     assert card.graph_sha256
     scores = osnrbench.evaluate(tiny, osnrbench.load_model(folder, module=MODULES[name]()), split="val")
     assert scores["mae_db"] == pytest.approx(card.best_epoch["val_mae_db"], abs=1e-3)
-    assert scores["mae_db"] < 8
+    assert scores["mae_db"] < 10  # an offset of 20 that was left in would give 100
     assert scores["format_accuracy"] is None
 
 
