@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import osnrbench
 from osnrbench.cli.options import Commands, Json, changes, show
 
 
@@ -21,12 +22,11 @@ def reproduce(
 ) -> None:
     """Redo a paper's tables and figures. The same command resumes."""
     from osnrbench.evaluation.reports.text import table
-    from osnrbench.experiments import catalogue
 
     if experiment is None:
-        summaries = {name: summary for name, (_, summary) in catalogue.EXPERIMENTS.items()}
-        return show(summaries, json, table(list(summaries.items()), 2))
-    result = catalogue.reproduce(experiment, out, full, changes(set), changes(set_data), estimate)
+        summaries = osnrbench.list_experiments()
+        return show(summaries, json, table(list(summaries.items()), left=2))
+    result = osnrbench.reproduce(experiment, out, full, changes(set), changes(set_data), estimate)
     parts = [f"{title}\n{table(rows)}" for title, rows in result["tables"].items()]
     show(result, json, "\n\n".join([*parts, *result["notes"], *result["files"]]))
 
