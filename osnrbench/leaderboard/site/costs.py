@@ -1,5 +1,6 @@
 """The chart of error against cost, with each entry's name beside its point."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -14,10 +15,11 @@ SIZES = {"wide": (900, 460), "narrow": (charts.WIDTH, 520)}
 PIXELS_PER_TICK = 60
 CHARACTER_WIDTH = 6.6  # a little over the mean of a 12 px sans-serif font, which the browser chooses
 LABEL_HEIGHT = 14
-POINT_RADIUS = 5
+CLEARANCE = 16  # between a name and other entries' points, so that it is plain whose name it is
 LONGEST_NAME = 26  # characters
-GAPS = (8, 16, 28, 42, 58, 76, 96, 120, 150)  # to try between a point and its name
-DIRECTIONS_DEG = (0, 180, 45, -45, 135, -135, 90, -90, 20, -20, 160, -160, 70, -70, 110, -110)
+GAPS = (9, 20, 34, 48, 62, 78, 96, 116, 140, 170)  # to try between a point and its name
+DIRECTIONS_DEG = (0, 180, 45, -45, 135, -135, 80, -80, 100, -100, 90, -90, 20, -20, 160, -160, 65, -65, 115, -115)
+ALIGNMENTS = {1: "start", 0: "middle", -1: "end"}  # SVG's text-anchor, for a name right of, over or left of its point
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Label:
     text: str
     x: float
     y: float
-    alignment: str  # SVG's text-anchor
+    alignment: str
     anchor: Point
 
 
@@ -86,46 +88,62 @@ def _cost_chart(rows: list[Row], floor_db: float | None, width: int, height: int
 
 
 def _labelled(chart: Chart, marks: list[Mark]) -> list[Mark]:
-    """Give each mark the nearest free place for its name: the front first, then by rank."""
-    taken = np.ones((chart.height, chart.width), bool)  # by pixel
-    taken[charts.TOP : -charts.BOTTOM, charts.LEFT + 2 :] = False
-    for mark in marks:
-        taken[_box(mark.x - POINT_RADIUS, mark.y, 2 * POINT_RADIUS, 2 * POINT_RADIUS)] = True
-    written = np.zeros_like(taken)  # where names are, which no line may cross
-
-    labelled = []
-    for mark in sorted(marks, key=lambda mark: not mark.on_front):
-        labelled.append(replace(mark, label=_claim_place(mark, taken, written)))
-    return labelled
+    """The marks with their names. Places are given greedily, in whichever order leaves the fewest names out."""
+    rightwards = sorted(marks, key=lambda mark: mark.x)
+    downwards = sorted(marks, key=lambda mark: mark.y)
+    attempts = []
+    for order in marks, rightwards, rightwards[::-1], downwards, downwards[::-1]:
+        canvas = _Canvas(chart, marks)
+        attempts.append([replace(mark, label=canvas.place(mark)) for mark in order])
+    return min(attempts, key=_untidiness)
 
 
-def _claim_place(mark: Mark, taken: np.ndarray, written: np.ndarray) -> Label | None:
-    name = mark.row.name
-    if len(name) > LONGEST_NAME:
-        name = name[: LONGEST_NAME - 1] + "…"
-    width = CHARACTER_WIDTH * len(name)
-    for gap in GAPS:
-        for angle in map(math.radians, DIRECTIONS_DEG):
-            x = mark.x + gap * math.cos(angle)
-            y = mark.y - gap * math.sin(angle)
-            # The name lies beyond the anchor: right of it, left of it, or centred above or below it.
-            sideways = int(np.sign(round(math.cos(angle), 3)))
-            left = x - width * (1 - sideways) / 2
-            middle = y - LABEL_HEIGHT / 2 * math.sin(angle)
-            if left < 0 or left + width > taken.shape[1] or not LABEL_HEIGHT < middle < len(taken) - LABEL_HEIGHT:
-                continue
-            box = _box(left, middle, width, LABEL_HEIGHT)
-            line = np.linspace(mark.y, y, gap).astype(int), np.linspace(mark.x, x, gap).astype(int)
-            if taken[box].any() or written[line].any():
-                continue
-            taken[box] = True
-            taken[line] = True
-            written[box] = True
-            alignment = {1: "start", 0: "middle", -1: "end"}[sideways]
-            return Label(name, round(x, 1), round(middle, 1), alignment, (round(x, 1), round(y, 1)))
-    return None
+def _untidiness(marks: list[Mark]) -> tuple[int, float]:
+    """How many names are missing, and then the length of all lines to the others."""
+    lengths = [math.dist((mark.x, mark.y), mark.label.anchor) for mark in marks if mark.label]
+    return len(marks) - len(lengths), sum(lengths)
 
 
-def _box(left: float, middle: float, width: float, height: float) -> tuple[slice, slice]:
-    """A rectangle's rows and columns of pixels."""
-    return slice(round(middle - height / 2), round(middle + height / 2)), slice(round(left), round(left + width))
+class _Canvas:
+    """Which pixels of a chart are in use."""
+
+    def __init__(self, chart: Chart, marks: list[Mark]) -> None:
+        self.marks = marks
+        self.taken = np.ones((chart.height, chart.width), bool)  # by margins, names and their lines
+        self.taken[charts.TOP : -charts.BOTTOM, charts.LEFT + 2 : -1] = False
+        self.written = np.zeros_like(self.taken)  # by names, which no line may cross
+
+    def place(self, mark: Mark) -> Label | None:
+        """Take the nearest free place for a mark's name."""
+        name = mark.row.name
+        if len(name) > LONGEST_NAME:
+            name = name[: LONGEST_NAME - 1] + "…"
+        others = np.array([(other.x, other.y) for other in self.marks if other is not mark]).reshape(-1, 2)
+        for gap, direction_deg in itertools.product(GAPS, DIRECTIONS_DEG):
+            if label := self._try(mark, name, gap, math.radians(direction_deg), others):
+                return label
+        return None
+
+    def _try(self, mark: Mark, name: str, gap: int, angle: float, others: np.ndarray) -> Label | None:
+        x = mark.x + gap * math.cos(angle)
+        y = mark.y - gap * math.sin(angle)
+        # The name lies beyond its anchor: to the right, to the left, or centred above or below.
+        side = int(np.sign(round(math.cos(angle), 3)))
+        width = CHARACTER_WIDTH * len(name)
+        centre = np.array([x + side * width / 2, y - LABEL_HEIGHT / 2 * math.sin(angle)])
+        half_size = np.array([width, LABEL_HEIGHT]) / 2
+        left, top = (centre - half_size).round().astype(int)
+        right, bottom = (centre + half_size).round().astype(int)
+        if min(left, top) < 0 or right >= self.taken.shape[1] or bottom >= self.taken.shape[0]:
+            return None
+        box = slice(top, bottom), slice(left, right)
+        if self.taken[box].any() or (abs(others - centre) < half_size + CLEARANCE).all(axis=1).any():
+            return None
+        line = np.linspace(mark.y, y, gap).astype(int), np.linspace(mark.x, x, gap).astype(int)
+        if self.written[line].any():
+            return None
+
+        self.taken[box] = True
+        self.taken[line] = True
+        self.written[box] = True
+        return Label(name, round(x, 1), round(centre[1], 1), ALIGNMENTS[side], (round(x, 1), round(y, 1)))
