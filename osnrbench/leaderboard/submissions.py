@@ -26,6 +26,11 @@ from osnrbench.leaderboard.results import Draw, Result
 from osnrbench.leaderboard.standings import ROOT
 from osnrbench.training import models, recipes, saved
 
+OWN_INPUTS = (
+    "an entry cannot hold your own input function; compute it inside the model from a built-in input, "
+    "or submit predictions and name the signal that it read"
+)
+
 
 def submit(
     dataset: Dataset,
@@ -87,6 +92,8 @@ def submit(
     with tempfile.TemporaryDirectory(prefix="osnrbench-") as scratch:
         onnx_file = Path(scratch, entries.MODEL)
         inputs = _as_list(inputs)
+        if not all(isinstance(input, str) for input in inputs):
+            raise OsnrbenchError(OWN_INPUTS)
         estimator = None
         model_name = None
         if model is not None:
@@ -127,8 +134,11 @@ def submit(
     return folder
 
 
-def _as_list(texts: str | Sequence[str] | None) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts or ())
+def _as_list(texts: Any) -> list[str]:
+    """An argument that may be one text, several or none."""
+    if texts is None:
+        return []
+    return list(texts) if isinstance(texts, list | tuple) else [texts]
 
 
 def _is_baseline(model: Any) -> bool:
@@ -144,17 +154,32 @@ def _runnable(model: Any, inputs: list[str], dataset: Identity, onnx_file: Path)
 
         check_size(expand(model), "ONNX file", entries.MAX_FILE_BYTES)
         onnx_file.write_bytes(self_contained(expand(model)))
-    else:
+    elif isinstance(model, str | PathLike):
+        if saved.read_card(models.locate(model)).own_inputs:
+            raise OsnrbenchError(OWN_INPUTS)
         export(model, onnx_file)
+    else:
+        _export_module(model, inputs, dataset, onnx_file)
     check_size(onnx_file, "ONNX file", entries.MAX_FILE_BYTES)
     return entries.MODEL, rules.open_model(onnx_file, inputs)
+
+
+def _export_module(module: Any, inputs: list[str], dataset: Identity, onnx_file: Path) -> None:
+    from torch import nn
+
+    if not isinstance(module, nn.Module):
+        raise OsnrbenchError(
+            f"a {type(module).__name__} cannot be submitted, since entries hold no Python; "
+            "give an ONNX file of it, or its predictions"
+        )
+    export(module, onnx_file, inputs=inputs or None, data=rules.table_name(dataset))
 
 
 def _trained_on(model: Any, dataset: Identity) -> Identity | None:
     """The training data that a baseline or a model folder records."""
     if not isinstance(model, str | PathLike) or is_onnx(model):
         return None
-    folder = models.locate(rules.baseline_for(model, dataset) if _is_baseline(model) else expand(model))
+    folder = models.locate(rules.baseline_for(model, dataset) if _is_baseline(model) else model)
     return saved.read_card(folder).trained_on.dataset
 
 
