@@ -168,18 +168,19 @@ def test_the_cap_on_symbols_holds_whatever_the_model_asks_for(tmp_path, stated):
     assert run.estimates.osnr_db.tolist() == [16, 16]
 
 
+def models_run_by(parent):
+    children = [process for process in psutil.process_iter(["ppid", "cmdline"]) if process.info["ppid"] == parent.pid]
+    return [child for child in children if "isolation" in " ".join(child.info["cmdline"] or ())]
+
+
 def test_ctrl_c_stops_verification_and_its_child_and_keeps_the_last_record(root, honest):
     shutil.copyfile(root / f"{DATA}--endless" / "model.onnx", honest / "model.onnx")
     record = honest.parent / "verified" / f"{DATA}.json"
     before = record.read_bytes()
     command = [*COMMAND, "leaderboard", "verify", "--root", honest.parent]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-
-        def models():
-            return [child for child in psutil.Process(process.pid).children() if "serve()" in " ".join(child.cmdline())]
-
-        wait_until(models)
-        (child,) = models()
+        wait_until(lambda: models_run_by(process))
+        (child,) = models_run_by(process)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert not child.is_running()
