@@ -13,12 +13,17 @@ from scipy import fft
 from scipy.ndimage import uniform_filter1d
 from scipy.signal.windows import tukey
 
+from osnrbench.signals.draws import phasor
+
 BANDS = 25  # on each side of an edge, so each is 0.02 symbol rates wide
 OVERLAP_BANDS = 8  # those nearest the edge, which reach past the widest roll-off of 0.3
+CLEAR_BANDS = 3  # those that a neighbour 1.2 symbol rates away hardly reaches
 TAPER = 0.06  # share of the samples that fade in and out, so that the channel does not leak into the noise
 SMOOTHED_BINS = 97  # the edges' ratio barely changes across these, and is measured to 1 % of the noise
 DELAY_PADDING = 4  # of the FFT that finds the delay between the edges, so that a parabola fits its peak
 TINY = 1e-20
+TRANSFORMS = 7  # all the FFTs together, in FFTs of the samples' length
+FLOPS_PER_SAMPLE = 250  # all else, of which turning three lower edges and projecting them takes half
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class EdgeSpectra:
     steady_noise: np.ndarray  # (OVERLAP_BANDS,) the same without what laser phase noise adds
     overlap: float  # the width over which both edges carry signal, in symbol rates: about the roll-off
     polarised: float  # the signal's degree of polarisation, which polarisation-dependent loss gives it
+    dgd_symbols: float  # the differential group delay, by which the edges' polarisations differ; up to ½
     flops: float
 
 
@@ -52,36 +58,40 @@ def _delay_turns(upper: np.ndarray, lower: np.ndarray, weight: np.ndarray) -> fl
     return (peak + (above - below) / (2 * max(2 * at - above - below, TINY))) / size
 
 
-def _aligned(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    """The lower edge with the delay and the state of polarisation of the upper one."""
+def _alignment(upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The Jones matrix, and the phasor of each bin, that give the lower edge the upper's polarisation and delay."""
     bins = upper.shape[1]
     reach = OVERLAP_BANDS * bins // (2 * BANDS)
     core = slice(bins // 2 - reach, bins // 2 + reach)
-    upper_power = _smoothed(_power(upper[:, core]))
-    lower_power = _smoothed(_power(lower[:, core]))
+    upper = upper[:, core]
+    lower = lower[:, core]
+    upper_power = _smoothed(_power(upper))
+    lower_power = _smoothed(_power(lower))
     # Only bins near the crossing of the edges count: farther out, neighbours may fill both.
     nearness = np.hanning(2 * reach).astype(np.float32) ** 4
     weight = nearness * np.sqrt(upper_power * lower_power) / (upper_power + lower_power + TINY)
-
-    slope = _delay_turns(upper[:, core], lower[:, core], weight)
-    lower = lower * np.exp(2j * np.pi * slope * np.arange(bins)).astype(np.complex64)
+    ramp = phasor(_delay_turns(upper, lower, weight) * np.arange(bins))
 
     # Each edge is scaled by the other's amplitude, so that one Jones matrix maps them onto each other in every bin.
-    target = upper[:, core] * (weight * np.sqrt(lower_power))
-    source = lower[:, core] * (weight * np.sqrt(upper_power))
+    target = upper * (weight * np.sqrt(lower_power))
+    source = lower * (weight * np.sqrt(upper_power) * ramp[core])
     jones = target @ source.conj().T @ np.linalg.pinv(source @ source.conj().T)
-    return (jones / np.sqrt(abs(np.linalg.det(jones)) + TINY)) @ lower
+    return jones / np.sqrt(abs(np.linalg.det(jones)) + TINY), ramp
 
 
-def _separated(upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The two eigenvectors' outputs of each bin's local covariance: signal and noise. Also sin 2ψ of their angle ψ."""
+def _main_axis(upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The main eigenvector (cos ψ, e^(jφ)·sin ψ) of each bin's local covariance of the edges, as ψ and e^(jφ)."""
     cross = _smoothed((upper * lower.conj()).sum(axis=0))
     excess = _smoothed(_power(upper) - _power(lower))
-    angle = np.arctan2(2 * abs(cross), excess) / 2
-    lower = lower * (cross / (abs(cross) + np.float32(TINY)))
-    cos = np.cos(angle)
-    sin = np.sin(angle)
-    return cos * upper + sin * lower, sin * upper - cos * lower, 2 * sin * cos
+    return np.arctan2(2 * abs(cross), excess) / 2, cross / (abs(cross) + np.float32(TINY))
+
+
+def _without_images(noise: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """The noise, (2, bins), less its least-squares fit by `images`, (image, 2, bins), where no neighbour reaches."""
+    regressors = _in_bands(images, CLEAR_BANDS).reshape(len(images), -1)
+    correlation = regressors.conj() @ _in_bands(noise, CLEAR_BANDS).ravel()
+    weights = np.linalg.pinv(regressors.conj() @ regressors.T) @ correlation
+    return noise - np.tensordot(weights, images, 1)
 
 
 def _in_bands(values: np.ndarray, bands: int) -> np.ndarray:
@@ -109,25 +119,36 @@ def _without_phase_noise(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return (_power(noise) - leaked).mean(axis=1) * 4 / 3
 
 
-def edge_spectra(samples: np.ndarray) -> EdgeSpectra:
+def edge_spectra(samples: np.ndarray, image: np.ndarray) -> EdgeSpectra:
     """Separate signal from noise across the band.
 
     Args:
         samples: (2, n) complex64, at exactly two samples per symbol, without frequency offset or dispersion.
+        image: The conjugate waveform after the same steps. A receiver's IQ errors add some of it to the samples,
+            and its skew adds some in proportion to frequency. Both would otherwise count as noise.
     """
     n = samples.shape[1] // 2 * 2
-    spectrum = fft.fft(samples[:, :n] * tukey(n, TAPER).astype(np.float32), norm="ortho")
-    upper = spectrum[:, : n // 2]
-    lower = _aligned(upper, spectrum[:, n // 2 :])
-    signal, noise, mixing = _separated(upper, lower)
+    size = 2 * fft.next_fast_len(n // 2)
+    spectra = fft.fft(np.stack([samples, image])[..., :n] * tukey(n, TAPER).astype(np.float32), size, norm="ortho")
+    skewed = spectra[1:] * fft.fftfreq(size).astype(np.float32)
+    upper, lower = np.split(np.concatenate([spectra, skewed]), 2, axis=-1)  # each (samples or image, 2, bins)
 
-    coherency = np.linalg.eigvalsh(signal @ signal.conj().T)
+    jones, ramp = _alignment(upper[0], lower[0])
+    lower = jones @ lower * ramp
+    angle, turn = _main_axis(upper[0], lower[0])
+    lower *= turn
+    signal = np.cos(angle) * upper[0] + np.sin(angle) * lower[0]
+    orthogonal = np.sin(angle) * upper - np.cos(angle) * lower
+    noise = _without_images(orthogonal[0], orthogonal[1:])
+
+    weaker, stronger = np.linalg.eigvalsh(signal @ signal.conj().T)
+    slow, fast = np.linalg.eigvals(jones)
     return EdgeSpectra(
         signal=_folded(_in_bands(_power(signal), BANDS).mean(axis=1)) / 2,
         noise=_folded(_in_bands(_power(noise), BANDS).mean(axis=1)) / 2,
         steady_noise=_folded(_without_phase_noise(signal, noise)) / 2,
-        overlap=float(2 * (_in_bands(mixing, OVERLAP_BANDS) ** 2).sum() / len(mixing)),
-        polarised=float((coherency[1] - coherency[0]) / (coherency.sum() + TINY)),
-        # The FFTs come to about 4.9 of n samples, and all else to 110 operations a sample.
-        flops=n * (4.9 * 5 * np.log2(n) + 110),
+        overlap=float(2 * (np.sin(2 * _in_bands(angle, OVERLAP_BANDS)) ** 2).sum() / len(angle)),
+        polarised=float((stronger - weaker) / (stronger + weaker + TINY)),
+        dgd_symbols=float(abs(np.angle(slow * fast.conjugate())) / (2 * np.pi)),
+        flops=n * (TRANSFORMS * 5 * np.log2(n) + FLOPS_PER_SAMPLE),
     )

@@ -76,10 +76,14 @@ def test_the_band_edges_measure_noise_that_lies_only_under_a_gaussian_signal(rol
     noise = np.fft.fft(gaussian(rng, 2, 2 * SYMBOLS)) * np.sqrt(2 / 10 ** (snr_db / 10))
     spectrum = stats.unitary_group.rvs(2, random_state=rng) @ spectrum + noise * (abs(f_baud) < (1 + roll_off) / 2)
 
-    found = band_edges.edge_spectra(np.fft.ifft(spectrum).astype(np.complex64))
+    image = np.fft.fft(np.fft.ifft(spectrum).conj()) * np.exp(2000j * f_baud**2)  # dispersed twice, as images are
+    skewed = spectrum + 0.15j * f_baud * image
+
+    found = band_edges.edge_spectra(*np.fft.ifft([skewed, image]).astype(np.complex64))
     for density in (found.noise[:2].mean(), found.steady_noise[:2].mean()):
         assert 10 * np.log10(found.signal[-10:].mean() / density - 1) == pytest.approx(snr_db, abs=0.4)
     assert found.overlap == pytest.approx(roll_off, rel=0.2)
+    assert found.dgd_symbols == pytest.approx(0.8 / (2 * np.pi), abs=0.01)
 
 
 def test_subbands_place_a_tone_and_ignore_the_gain():
