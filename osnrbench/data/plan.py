@@ -105,7 +105,7 @@ def _column(recipe: Recipe, split: str, cell: Cell, numbers: np.ndarray, name: s
         # Windows of a capture share its noise; each loading of a propagation has its own.
         places = captures if recipe.kind.windows_per_capture > 1 else rows
         loaded_db = _draw(f"{cell.key}/osnr", places, stated)
-        has_amplifiers = recipe.settings(cell.link).get("noise_figure_db", 0) != 0
+        has_amplifiers = settings.is_on(recipe.settings(cell.link), "noise_figure_db")
         return derived.with_amplifiers(loaded_db, setting) if has_amplifiers else loaded_db
     if name in derived.DERIVED:
         own_shares = partial(shares, f"{cell.key}/{name}/error", captures)

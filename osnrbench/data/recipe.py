@@ -17,7 +17,7 @@ from pydantic import (
 
 from osnrbench.data.derived import DERIVED
 from osnrbench.data.kinds.base import Kind, kind_named, kind_names
-from osnrbench.data.settings import LINK_FIELDS, Setting, check_shaping, ends, make_link, parse_settings
+from osnrbench.data.settings import LINK_FIELDS, Setting, check_shaping, ends, is_on, make_link, parse_settings
 from osnrbench.data.variables import Variable
 from osnrbench.errors import OsnrbenchError, unknown
 from osnrbench.files.strict import Strict, overridden
@@ -173,6 +173,10 @@ class Recipe(Strict):
     def settings(self, link: str) -> dict[str, Setting]:
         """All that the recipe states of one link."""
         return self.link | self.links[link].set
+
+    def turns_on(self, *keys: str) -> bool:
+        """Whether any link gives any of these settings another value than its default."""
+        return any(is_on(self.settings(link), key) for link in self.links for key in keys)
 
     def extreme_links(self, link: str) -> tuple[Link, Link]:
         """The link with every drawn setting at its lowest, and at its highest."""

@@ -78,9 +78,14 @@ def default(key: str) -> float:
     return getattr(Link(), key)
 
 
+def is_on(table: Mapping[str, Setting], key: str) -> bool:
+    """Whether a link's table gives a setting another value than its default."""
+    return table.get(key, default(key)) != default(key)
+
+
 def check_shaping(table: Mapping[str, Setting], formats: Sequence[Format]) -> None:
     """Raise ValueError unless a link states its shaping in one way, which its formats can follow."""
-    stated = [key for key in SHAPING_KEYS if table.get(key, default(key)) != default(key)]
+    stated = [key for key in SHAPING_KEYS if is_on(table, key)]
     if len(stated) > 1:
         first, second, *_ = stated
         raise ValueError(f"{first} and {second} both set the shaping; turn one off, as in {first} = {default(first):g}")

@@ -16,7 +16,7 @@ WSS_EDGE_GHZ = 10.4 / np.sqrt(8 * np.log(2))  # σ of an optical transfer functi
 NEGLIGIBLE = 1e-12  # a smaller response is taken as 0, since denormal numbers slow every later step
 
 # erfc x = (1 + a₁x + … + a₆x⁶)⁻¹⁶ within 3e-7 for x ≥ 0 (Abramowitz and Stegun, 7.1.28).
-A1, A2, A3, A4, A5, A6 = F32([0.0705230784, 0.0422820123, 0.0092705272, 0.0001520143, 0.0002765672, 0.0000430638])
+ERFC_TERMS = np.array([1, 0.0705230784, 0.0422820123, 0.0092705272, 0.0001520143, 0.0002765672, 0.0000430638], F32)
 ERFC_REACH = 5.0  # erfc is 2e-12 here
 
 
@@ -31,7 +31,8 @@ def wss(f_ghz: np.ndarray, link: Link) -> np.ndarray:
 def _normal_tail(sigmas: np.float32) -> np.float32:
     """ndtr(−sigmas)."""
     x = min(abs(sigmas) * F32(0.5**0.5), F32(ERFC_REACH))
-    root = F32(1) / (F32(1) + x * (A1 + x * (A2 + x * (A3 + x * (A4 + x * (A5 + x * A6))))))
+    a = ERFC_TERMS
+    root = F32(1) / (a[0] + x * (a[1] + x * (a[2] + x * (a[3] + x * (a[4] + x * (a[5] + x * a[6]))))))
     square = root * root
     fourth = square * square
     eighth = fourth * fourth
@@ -41,7 +42,7 @@ def _normal_tail(sigmas: np.float32) -> np.float32:
 
 @kernel
 def _passband(f_ghz: np.ndarray, half_ghz: float, spacing_ghz: float, pairs: int, out: np.ndarray) -> None:
-    """`wss` before its normalisation, about the nearest of 2·`pairs` + 1 slots, ten times as fast."""
+    """`wss` before its normalisation, about the nearest of 2·`pairs` + 1 slots, in a form that compiles to SIMD."""
     for k in range(f_ghz.size):
         slot = min(np.rint(abs(f_ghz[k]) / spacing_ghz), pairs)
         distance = abs(abs(f_ghz[k]) - slot * spacing_ghz)

@@ -1,7 +1,7 @@
 """Keyed streams of random 64-bit words: those of `numpy.random.SFC64`, seeded with the key's SHA-256.
 
-A capture opens up to twenty streams and draws 100,000 words. Compiled here, a stream opens three times and runs
-twice as fast as NumPy's, and no release of NumPy can move a dataset. A test holds the two equal.
+A capture opens up to twenty streams and draws 100,000 words. Compiled here, a stream opens and runs faster
+than NumPy's, and no release of NumPy can move a signal. A test holds the two equal.
 """
 
 import hashlib

@@ -155,9 +155,8 @@ class Kind(Strict):
         """The value of a link setting that no link of the recipe turns on, which is no secret; else None."""
         if key not in settings.LINK_FIELDS or key in DERIVED:
             return None
-        off = settings.default(key)
-        is_off = all(recipe.settings(link).get(key, off) == off for link in recipe.links)
-        return off if is_off else None
+        ways_to_set_it = settings.SHAPING_KEYS if key in settings.SHAPING_KEYS else (key,)
+        return None if recipe.turns_on(*ways_to_set_it) else settings.default(key)
 
     def without_stored_features(self) -> dict[str, Any]:
         """Changes to the recipe that leave out stored features, for extra training data that are read once."""

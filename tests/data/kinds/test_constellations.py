@@ -49,7 +49,7 @@ def test_further_variables_leave_the_first_polarisation_as_it_was():
     np.testing.assert_allclose(after["snr_y_db"], after["snr_db"], atol=0.7)
 
 
-@pytest.mark.parametrize("name", ["sent", "sent_y", "snr_y_db", "entropy_bit"])
+@pytest.mark.parametrize("name", ["sent", "sent_y", "snr_y_db", "entropy_bit", "shaping"])
 def test_a_model_may_not_read_what_was_sent(name):
     with pytest.raises(OsnrbenchError, match="may not read"):
         check_input(recipe(polarisations=2, store_sent=True, entropy_share=0.8), name)

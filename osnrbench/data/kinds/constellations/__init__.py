@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from osnrbench.data.kinds.base import Kind, PhysicalCheck
-from osnrbench.data.settings import default, ends
+from osnrbench.data.settings import ends
 from osnrbench.data.variables import Variable
 from osnrbench.features.feature import MAX_SIZE, image_axes
 from osnrbench.optics.settings import MAX_TAPS
@@ -29,7 +29,7 @@ POLARISATION_SUFFIXES = ("", "_y")  # of the variables of the equaliser's first 
 
 def is_nonlinear(recipe: Recipe) -> bool:
     """Whether any link needs split-step propagation."""
-    return any(recipe.extreme_links(link)[1].span_km for link in recipe.links)
+    return recipe.turns_on("span_km")
 
 
 class Constellations(Kind, table="constellations"):
@@ -74,11 +74,7 @@ class Constellations(Kind, table="constellations"):
         The choice holds for the whole dataset, so that the receiver's traces cannot give a format away.
         """
         other_formats = any(format not in FORMATS for format in recipe.formats)
-        set_by_entropy = any(
-            recipe.settings(link).get(key, default(key)) != default(key)
-            for link in recipe.links
-            for key in ("entropy_bit", "entropy_share")
-        )
+        set_by_entropy = recipe.turns_on("entropy_bit", "entropy_share")
         return "pilot" if self.equaliser == "auto" and (other_formats or set_by_entropy) else self.equaliser
 
     @property
@@ -151,7 +147,7 @@ class Constellations(Kind, table="constellations"):
 
     def card_lines(self, recipe: Recipe) -> list[str]:
         lines = super().card_lines(recipe)
-        if any(recipe.extreme_links(link)[1].noise_figure_db for link in recipe.links):
+        if recipe.turns_on("noise_figure_db"):
             lines.append(
                 "- The OSNR ranges below are of the loaded noise alone; the amplifiers' ASE lowers each label."
             )
