@@ -6,8 +6,9 @@ separate. The constant-modulus criterion then corrects the rest, where the data 
 """
 
 import numpy as np
-from scipy import fft, linalg, ndimage
+from scipy import fft, linalg
 
+from osnrbench.dsp import patterns
 from osnrbench.dsp.clock import whitening
 from osnrbench.dsp.filters import TAP_TIMES, FilterBank, response
 from osnrbench.dsp.frontend import middle
@@ -16,6 +17,11 @@ MIN_SYMBOLS = 800
 SYMBOLS = 16_384  # from the middle, that the equaliser learns on
 ROLL_OFFS = (0.1, 0.5)  # of the first filter: a sharper one needs more taps, a softer one lets in neighbours
 
+WHITENING_LAGS = 10  # in symbols
+COPY_TERM = 0.25  # a copy's term in the cepstrum is 0.5 to 1
+
+REACHES = (8, 2)  # in symbols: the second is tried if the first colours the output
+MOST_COLOUR = 0.015  # that may be added (see `patterns.colour`)
 MOST_STEPS = 24
 LEAST_CURVATURE = 0.15  # 2 − kurtosis, below which a Newton step would be too long
 # Error power that finite data leave in the weights, above which a lower kurtosis may be mere overfitting.
@@ -43,6 +49,22 @@ def kurtosis(symbols: np.ndarray) -> np.ndarray:
     """
     power = abs(symbols) ** 2
     return (power**2).mean(axis=-1) / (power.mean(axis=-1) ** 2 + 1e-30)
+
+
+def _smooth_level(power: np.ndarray) -> np.ndarray:
+    """A power spectrum on _GRID frequencies, as the first few terms of its cepstrum give it.
+
+    A channel's terms fall with the lag. One that rises again comes from a delayed copy in the symbols, which
+    must not be whitened, and ends the series.
+    """
+    starts = np.linspace(0, len(power), _GRID + 1).astype(int)
+    level = np.add.reduceat(np.roll(power, len(power) // (2 * _GRID)), starts[:-1]) / np.diff(starts)
+    cepstrum = fft.rfft(np.log(level + 0.01 * level.mean() + 1e-30)) / _GRID
+    sizes = abs(cepstrum)
+    lags = min(WHITENING_LAGS, len(power) // 400)
+    copy = next((lag for lag in range(2, lags + 1) if sizes[lag] > max(sizes[lag - 1], COPY_TERM)), lags + 1)
+    cepstrum[copy:] = 0
+    return np.exp(fft.irfft(cepstrum) * _GRID)
 
 
 def matched_start(samples: np.ndarray, roll_off: float) -> np.ndarray:
@@ -84,10 +106,7 @@ def matched_start(samples: np.ndarray, roll_off: float) -> np.ndarray:
     turns = np.exp(2j * np.pi * delays)[:, None].astype(np.complex64)
     axes = states.conj().T.astype(np.complex64)
     folded = (abs(axes @ upper * turns + axes @ lower) ** 2).mean(axis=0)
-    starts = np.linspace(0, symbols, _GRID + 1).astype(int)
-    level = np.add.reduceat(np.roll(folded, symbols // (2 * _GRID)), starts[:-1]) / np.diff(starts)
-    level = ndimage.gaussian_filter1d(level, max(1.5, 60 * _GRID / symbols), mode="wrap")
-    level = level / (2 * symbols) + 1e-2 * level.mean() / (2 * symbols) + 1e-30
+    level = _smooth_level(folded) / (2 * symbols)
 
     frequencies = fft.fftfreq(2 * _GRID, 0.5)
     gain = pulse(frequencies) / np.sqrt(np.tile(level, 2))
@@ -136,7 +155,7 @@ def _separated(bank: FilterBank, weights: np.ndarray) -> np.ndarray:
     return np.tensordot(trials[shift][1], shifted, 1)
 
 
-def constant_modulus(bank: FilterBank, start: np.ndarray) -> np.ndarray:
+def constant_modulus(bank: FilterBank, start: np.ndarray, reach: int = REACHES[0]) -> np.ndarray:
     """Lower each output's kurtosis κ by Newton steps, as far as the data support it.
 
     The step is R⁻¹·E[x*·(κ − |y|²)·y] / (2 − κ). Finite data leave an error of known power in the result, so
@@ -145,6 +164,7 @@ def constant_modulus(bank: FilterBank, start: np.ndarray) -> np.ndarray:
     Args:
         bank: The inputs.
         start: Weights to begin with.
+        reach: How many symbols on each side may change. A short capture supports fewer.
 
     Returns:
         Weights whose outputs have about unit power.
@@ -156,7 +176,7 @@ def constant_modulus(bank: FilterBank, start: np.ndarray) -> np.ndarray:
         >>> kurtosis(bank.apply(weights)).round(1)
         array([1.3, 1.3], dtype=float32)
     """
-    reach = int(np.clip(bank.symbols // 1000, 3, 8))
+    reach = min(reach, max(bank.symbols // 1000, 3))
     start, before = _unit_outputs(bank, start)
     weights = start
     outputs = before
@@ -212,7 +232,32 @@ def _orthogonal(weights: np.ndarray) -> np.ndarray:
     return np.stack([-reversed_in_time[1], reversed_in_time[0]])
 
 
-def equalise(samples: np.ndarray, roll_off: float = 0.2) -> np.ndarray:
+def _both(bank: FilterBank, start: np.ndarray, reach: int) -> np.ndarray:
+    """`constant_modulus` for all outputs. One that lags, or follows the other, begins again opposite to it."""
+    weights = constant_modulus(bank, start, reach)
+    if len(weights) == 1:
+        return weights
+    kurtoses = kurtosis(bank.apply(weights))
+    twice = overlap(weights) > MOST_OVERLAP
+    if not twice and np.ptp(kurtoses) < LAGGING:
+        return weights
+    better = weights[kurtoses.argmin()]
+    other = constant_modulus(bank, _orthogonal(better)[None], reach)[0]
+    if overlap(np.stack([better, other])) > MOST_OVERLAP:  # there is no second signal
+        other = _orthogonal(better)
+    if twice or kurtosis(bank.apply(other[None]))[0] < kurtoses.max():
+        return np.stack([better, other])
+    return weights
+
+
+def _x_first(weights: np.ndarray) -> np.ndarray:
+    """Put first the output that is nearer to the first input."""
+    energy = (abs(response(weights, np.linspace(-0.4, 0.4, 17))) ** 2).sum(axis=0)
+    crossed = energy[0, 0] * energy[-1, -1] < energy[0, -1] * energy[-1, 0]
+    return weights[::-1] if crossed else weights
+
+
+def equalise(samples: np.ndarray, roll_off: float = 0.2) -> tuple[np.ndarray, np.ndarray]:
     """Weights that give each polarisation's symbols, still turning with the carrier.
 
     Args:
@@ -220,32 +265,28 @@ def equalise(samples: np.ndarray, roll_off: float = 0.2) -> np.ndarray:
         roll_off: Roughly that of the signal.
 
     Returns:
-        Weights for a `FilterBank`, with one output per polarisation. The first is the nearer to the first input.
+        Weights for a `FilterBank`, with one output per polarisation, and the kurtosis of each output. The first
+        output is the nearer to the first input.
 
     Example:
         >>> from osnrbench.dsp.example import example_samples
-        >>> weights = equalise(example_samples())
-        >>> round(overlap(weights), 1)
-        0.0
+        >>> weights, kurtoses = equalise(example_samples())
+        >>> round(overlap(weights), 1), kurtoses.round(1)
+        (0.0, array([1.3, 1.3], dtype=float32))
     """
     part = middle(samples, 2 * SYMBOLS)
     bank = FilterBank(part)
     start = matched_start(part, roll_off)
-    if len(samples) == 1:
-        return constant_modulus(bank, start)
+    if len(samples) == 2:
+        start = _separated(bank, start)
+    start = _x_first(start)
+    first_outputs = bank.apply(start)
+    most_colour = patterns.colour(first_outputs) + MOST_COLOUR + 40 / bank.symbols
+    free_reach = patterns.shortest_copy(first_outputs) - 2
 
-    start = _separated(bank, start)
-    weights = constant_modulus(bank, start)
-    kurtoses = kurtosis(bank.apply(weights))
-    twice = overlap(weights) > MOST_OVERLAP
-    if twice or np.ptp(kurtoses) > LAGGING:
-        better = weights[kurtoses.argmin()]
-        other = constant_modulus(bank, _orthogonal(better)[None])[0]
-        if overlap(np.stack([better, other])) > MOST_OVERLAP:  # there is no second signal
-            other = _orthogonal(better)
-        if twice or kurtosis(bank.apply(other[None]))[0] < kurtoses.max():
-            weights = np.stack([better, other])
-
-    energy = (abs(response(weights, np.linspace(-0.4, 0.4, 17))) ** 2).sum(axis=0)
-    crossed = energy[0, 0] * energy[1, 1] < energy[0, 1] * energy[1, 0]
-    return weights[::-1] if crossed else weights
+    for reach in REACHES if free_reach > 0 else ():
+        weights = _x_first(_both(bank, start, min(reach, free_reach)))
+        outputs = bank.apply(weights)
+        if patterns.colour(outputs) < most_colour:
+            return weights, kurtosis(outputs)
+    return start, kurtosis(first_outputs)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage, special
 
-from osnrbench.dsp.edges import FEWEST_SAMPLES_PER_SYMBOL, Edges, guesses
+from osnrbench.dsp.edges import FEWEST_SAMPLES_PER_SYMBOL, Edges, guesses, pattern_guesses
 from osnrbench.dsp.frontend import Capture
 from osnrbench.optics.fibre import dispersion_turns
 from osnrbench.signals.draws import phasor
@@ -26,16 +26,17 @@ MOST_DELAY_SYMBOLS = 4096
 FALSE_ALARMS = 1e-5  # the chance that one search of noise finds a clock
 _SAFETY = 1.15  # on that threshold, because the background is measured and not quite even
 
-# A repeating pattern gives peaks at many rates and delays. Those above this share of the best are all kept.
-RIVAL_SHARE = 0.7
-MOST_RIVALS = 3
-REPEATING = 12.0  # E[P²] / E[P]² over the bins' powers, above which they are lines; random symbols give 2 to 6
+# A repeating pattern gives peaks at many delays. Those above this share of the best are all kept.
+RIVAL_SHARE = 0.65
+MOST_RIVALS = 4
 
 # A patterned signal can reach the threshold by chance. A peak below CLEAR waits while this many guesses are tried.
 CLEAR = 3.0
 PATIENCE = 3
 
 SEARCH_SAMPLES = 4096  # of each edge: 16,384 symbols with the usual window
+_LINE_WIDTH = 25  # in half bins, of a line with its skirts
+_SUMMIT_WIDTH = 13  # in half samples of delay, of a peak
 _CHUNK = 48  # delays that are tried at once, nearest to zero first
 
 
@@ -47,7 +48,6 @@ class Peak:
     centre_ghz: float
     delay_ns: float  # of the upper band edge against the lower
     strength: float  # over the threshold of detection
-    repeats: bool = False  # the spectrum is lines, as that of a repeating pattern is
 
 
 def edge_delay_ns(dispersion_ps_nm: float, baud_gbd: float) -> float:
@@ -168,11 +168,10 @@ class _EdgePair:
         means = fft.irfft(fft.rfft(upper_power) * fft.rfft(lower_power).conj()) / self.length**2
         cells = max(len(self.half_bins), 1) * (2 * self.reach + 1)
         height = _SAFETY * special.gammainccinv(len(self.upper) ** 2, FALSE_ALARMS / cells)
-        self.thresholds = height * np.maximum(means, means.mean()) + 1e-30
-        self.repeats = bool(np.mean(upper_power**2) > REPEATING * np.mean(upper_power) ** 2)
+        self.thresholds = height * np.maximum(ndimage.maximum_filter1d(means, _LINE_WIDTH, mode="wrap"), means.mean()) + 1e-30
 
-    def likeliest_rates(self) -> np.ndarray:
-        """The half bins at which some delay gives the highest peak, and any that come close."""
+    def likeliest_rate(self) -> int:
+        """The half bin at which some delay gives the highest peak."""
         if len(self.half_bins) < 2 * self.reach:  # fewer rates than delays: one transform per rate
             half_bins = self.half_bins
             heights = _ambiguity(self.fine_upper, self.lower_spectrum, half_bins, stride=2)
@@ -187,7 +186,7 @@ class _EdgePair:
                 strengths = np.maximum(strengths, heights[half_bins // 2] / self.thresholds[half_bins])
                 if strengths.max() > 1:
                     break
-        return half_bins[_rivals(strengths, gap=4)]
+        return int(half_bins[strengths.argmax()])
 
     def peaks_near(self, half_bin: int) -> list[Peak]:
         """The best rate around a half bin, with its best delay. Of several delays alike, the shortest is first."""
@@ -205,25 +204,18 @@ class _EdgePair:
 
         around = half_bin + np.arange(-1, 2)
         strengths = heights[best] / self.thresholds[around].max()
-        places = _rivals(strengths, gap=6, most=len(strengths))
-        places = sorted(places, key=lambda place: abs(delays[place]))[:MOST_RIVALS]
+        summits = strengths == ndimage.maximum_filter1d(strengths, _SUMMIT_WIDTH)
+        places = np.flatnonzero(summits & (strengths >= RIVAL_SHARE * strengths.max()))
+        shortest = sorted(places, key=lambda place: abs(delays[place]))[:MOST_RIVALS]
         return [
             Peak(
                 baud_gbd=float(rates_gbd[best]),
                 centre_ghz=self.edges.centre_ghz,
                 delay_ns=float(delays[place] / 2 / self.rate_ghz),
                 strength=float(strengths[place]),
-                repeats=self.repeats,
             )
-            for place in places
+            for place in shortest
         ]
-
-
-def _rivals(heights: np.ndarray, gap: int, most: int = MOST_RIVALS) -> np.ndarray:
-    """The highest place, and then other summits that are nearly as high and `gap` away."""
-    summits = heights == ndimage.maximum_filter1d(heights, 2 * gap + 1)
-    places = np.flatnonzero(summits & (heights >= RIVAL_SHARE * heights.max()))
-    return places[np.argsort(-heights[places], kind="stable")][:most]
 
 
 def search(capture: Capture, edges: Edges, samples: int = SEARCH_SAMPLES) -> list[Peak]:
@@ -245,56 +237,59 @@ def search(capture: Capture, edges: Edges, samples: int = SEARCH_SAMPLES) -> lis
     pair = _EdgePair(capture, edges, samples)
     if len(pair.half_bins) < 2:
         return []
-    half_bins = pair.likeliest_rates()
-    if not pair.repeats:  # only a repeating pattern gives other rates that are worth a look
-        half_bins = half_bins[:1]
-    return [peak for half_bin in half_bins for peak in pair.peaks_near(int(half_bin))]
+    return pair.peaks_near(pair.likeliest_rate())
 
 
-def find_clocks(capture: Capture, baud_gbd: float | None = None) -> Iterator[Peak]:
+def _candidates(capture: Capture, baud_gbd: float | None, period_ns: float | None) -> Iterator[Peak]:
+    """The peaks of `find_clocks`, with repeats."""
+    if period_ns:
+        trials = pattern_guesses(capture, period_ns, baud_gbd)
+        by_guess = [search(capture, edges) for edges in trials]
+        for peaks in sorted(by_guess, key=lambda peaks: -max((peak.strength for peak in peaks), default=0)):
+            yield from peaks
+
+    places = [(edges, SEARCH_SAMPLES) for edges in guesses(capture, baud_gbd)]
+    if places and capture.samples / capture.sample_rate_gsps * places[0][0].baud_gbd > 6 * SEARCH_SAMPLES:
+        places.append((places[0][0], 4 * SEARCH_SAMPLES))  # a faint clock may show in more symbols
+    waiting: list[Peak] = []
+    waited = 0
+    for edges, samples in places:
+        peaks = search(capture, edges, samples)
+        yield from (peak for peak in peaks if peak.strength > CLEAR)
+        waiting += [peak for peak in peaks if 1 < peak.strength <= CLEAR]
+        waiting.sort(key=lambda peak: -peak.strength)
+        waited += bool(waiting)
+        if waited > PATIENCE:
+            yield from waiting
+            waiting = []
+    yield from waiting
+
+
+def find_clocks(capture: Capture, baud_gbd: float | None = None, period_ns: float | None = None) -> Iterator[Peak]:
     """The peaks that may be the symbol clock, searched for only as far as the caller reads.
 
     Args:
         capture: From `frontend.condition`.
         baud_gbd: The symbol rate to within 500 ppm, if it is known.
+        period_ns: From `patterns.period_ns`. A short pattern has too few spectral lines for any peak to be
+            significant, so the best peaks at the rates that its period suggests come first, however weak.
 
     Returns:
-        Significant peaks as they are found. There is none in noise. A pattern may repeat too soon for any peak
-        to be significant, so its lesser peaks follow, strongest first.
+        The peaks, likeliest first. There is none in noise.
 
     Example:
         >>> from osnrbench.dsp.example import example_capture
         >>> round(next(find_clocks(example_capture())).baud_gbd, 2)
         32.0
     """
-    places = guesses(capture, baud_gbd)
-    trials = [(edges, SEARCH_SAMPLES) for edges in places]
-    if places and capture.samples / capture.sample_rate_gsps * places[0].baud_gbd > 6 * SEARCH_SAMPLES:
-        trials.append((places[0], 4 * SEARCH_SAMPLES))  # a faint clock may show in more symbols
-
-    def in_order() -> Iterator[Peak]:
-        waiting: list[Peak] = []
-        waited = 0
-        for edges, samples in trials:
-            for peak in search(capture, edges, samples):
-                if peak.strength > CLEAR:
-                    yield peak
-                elif peak.strength > 1 or peak.repeats:
-                    waiting.append(peak)
-            waiting.sort(key=lambda peak: -peak.strength)
-            waited += bool(waiting and waiting[0].strength > 1)
-            while waited > PATIENCE and waiting and waiting[0].strength > 1:
-                yield waiting.pop(0)
-        yield from waiting
-
     found: list[Peak] = []
-    for peak in in_order():
+    for peak in _candidates(capture, baud_gbd, period_ns):
         if not any(_same(peak, other) for other in found):
             found.append(peak)
             yield peak
 
 
 def _same(first: Peak, second: Peak) -> bool:
-    """Whether two peaks lie closer than `timing.measure` moves them."""
-    same_rate = abs(first.baud_gbd / second.baud_gbd - 1) < 2e-4
-    return same_rate and abs(first.delay_ns - second.delay_ns) * first.baud_gbd < 8
+    """Whether two peaks lie so close that `timing.measure` makes the same of them."""
+    same_rate = abs(first.baud_gbd / second.baud_gbd - 1) < 6e-5
+    return same_rate and abs(first.delay_ns - second.delay_ns) * first.baud_gbd < 2

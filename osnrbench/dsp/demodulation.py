@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from osnrbench.dsp import blind, clock, directed, edges, frontend, readings, resampling, timing
+from osnrbench.dsp.acquisition import Acquisition, acquire, acquire_at
 from osnrbench.dsp.deciding import Output
 from osnrbench.errors import OsnrbenchError
 
@@ -31,32 +32,28 @@ class Demodulation:
     flops: float  # counted in the decision-directed pass, and estimated before it
 
 
-def demodulate_at(capture: frontend.Capture, peak: clock.Peak) -> Demodulation | None:
-    """Run every stage after the search, on one of its peaks.
+def demodulate_from(capture: frontend.Capture, start: Acquisition) -> Demodulation:
+    """Run the decision-directed pass, and read the line from its result.
 
     Args:
         capture: From `frontend.condition`.
-        peak: From `clock.find_clocks`.
+        start: From `acquisition.acquire`.
 
     Returns:
-        The result, or None if the capture holds fewer than `blind.MIN_SYMBOLS` whole symbols.
+        The result.
 
     Example:
         >>> from osnrbench.dsp.example import example_capture
-        >>> found = demodulate_at(example_capture(), clock.Peak(32.0, 1.0, delay_ns=0.44, strength=9))
-        >>> round(found.frequency_offset_mhz)
+        >>> capture = example_capture()
+        >>> round(demodulate_from(capture, acquire(capture)).frequency_offset_mhz)
         1000
     """
-    found = timing.measure(capture, peak)
-    samples = resampling.resample(capture, found)
-    if samples.shape[1] < 2 * blind.MIN_SYMBOLS:
-        return None
-    weights = blind.equalise(samples, found.roll_off)
-
+    found = start.clock
+    samples = start.samples
     image = resampling.resample(resampling.mirrored(capture), found)
     centre_ghz = round(found.centre_ghz / capture.bin_ghz) * capture.bin_ghz
     spurs = [(spur_ghz - centre_ghz) / found.baud_gbd for spur_ghz in (0.0, *capture.spurs_ghz)]
-    refined = directed.refine(samples, weights, image, [spur for spur in spurs if abs(spur) < resampling.PASSBAND])
+    refined = directed.refine(samples, start.weights, image, [spur for spur in spurs if abs(spur) < resampling.PASSBAND])
 
     locked = [output.curvature > LOCKED_CURVATURE for output in refined.outputs]
     dispersion_ps_nm = found.dispersion_ps_nm
@@ -94,11 +91,10 @@ def demodulate(waveform: np.ndarray, sample_rate_gsps: float, baud_gbd: float) -
         ['16QAM', '16QAM']
     """
     capture = frontend.condition(waveform, sample_rate_gsps)
-    peak = next(clock.find_clocks(capture, baud_gbd), None)
-    found = demodulate_at(capture, peak) if peak else None
-    if found is None:
+    start = acquire(capture, baud_gbd)
+    if start is None:
         centre_ghz, _ = edges.occupied_bands(capture)[0]
-        found = demodulate_at(capture, clock.Peak(baud_gbd, centre_ghz, delay_ns=0, strength=0))
-    if found is None:
+        start = acquire_at(capture, clock.Peak(baud_gbd, centre_ghz, delay_ns=0, strength=0))
+    if start is None:
         raise OsnrbenchError(f"the waveform holds fewer than {blind.MIN_SYMBOLS} whole symbols")
-    return found
+    return demodulate_from(capture, start)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from osnrbench.dsp import offset, residue
-from osnrbench.dsp.deciding import GUESS_SYMBOLS, Decider, Output, mean_power
+from osnrbench.dsp import offset, patterns, residue
+from osnrbench.dsp.deciding import Decider, Output, mean_power
 from osnrbench.dsp.filters import REACH, FilterBank
 
 MOST_PASSES = 12
@@ -20,7 +20,6 @@ GUESS_AGAIN_DB = 0.7  # once the noise has fallen by this much, the format and c
 SYMBOLS_PER_TAP = 50  # with fewer, the filter would absorb more than 0.1 dB of noise
 LEAST_REACH = 5  # symbols on each side, however short the capture
 IMAGE_EVIDENCE = 1.6  # the receiver's image joins the inputs if it explains this many times what chance would
-COPY_CORRELATION = 0.35  # Q as a delayed copy of I gives 0.5
 
 
 @dataclass(frozen=True)
@@ -30,32 +29,6 @@ class Refined:
     outputs: list[Output]  # one per polarisation
     weights: np.ndarray  # on the samples; those on their image are left out
     flops: float
-
-
-def shortest_copy(decisions: Sequence[np.ndarray]) -> int:
-    """The shortest lag at which symbols repeat themselves, as when Q or Y is a delayed copy of I.
-
-    A filter that reached so far could average a symbol with its copy, and the noise would read too low.
-
-    Args:
-        decisions: Of each polarisation, with the carrier removed.
-
-    Returns:
-        The lag, or one beyond any filter's reach.
-
-    Example:
-        >>> bits = np.random.default_rng(0).choice([-1, 1], 2000)
-        >>> shortest_copy([bits + 1j * np.roll(bits, 7)])
-        7
-    """
-    rows = np.stack([row[:GUESS_SYMBOLS] for row in decisions])
-    rows = rows - rows.mean(axis=1, keepdims=True)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
-    both = np.concatenate([rows, rows.conj()])
-    for lag in range(1, REACH + 3):
-        if abs(rows[:, lag:] @ both[:, :-lag].T).max() > COPY_CORRELATION:
-            return lag
-    return REACH + 3
 
 
 def _shows_image(bank: FilterBank, errors: np.ndarray) -> bool:
@@ -124,7 +97,7 @@ def refine(
     Example:
         >>> from osnrbench.dsp import blind, example
         >>> samples = example.example_samples()
-        >>> first = refine(samples, blind.equalise(samples)).outputs[0]
+        >>> first = refine(samples, blind.equalise(samples)[0]).outputs[0]
         >>> first.format, round(first.noise, 3)
         ('16QAM', 0.01)
     """
@@ -134,7 +107,7 @@ def refine(
     slopes = bank.apply(np.roll(weights, 1, axis=-1) - np.roll(weights, -1, axis=-1))
     deciders = [Decider(output) for output in outputs]
     _find_carrier(samples, deciders, spurs)
-    copy_lag = shortest_copy([decider.decisions for decider in deciders])
+    copy_lag = patterns.shortest_copy([decider.decisions for decider in deciders])
 
     fitted = np.zeros(len(outputs))
     flops = 0.0
@@ -153,7 +126,7 @@ def refine(
             bank = FilterBank(np.concatenate([samples, np.asarray(image)]))
             image_bank = None
         affordable = bank.symbols // (4 * bank.inputs * SYMBOLS_PER_TAP)
-        reach = max(min(REACH, max(affordable, LEAST_REACH), copy_lag - 3), 1)
+        reach = max(min(REACH, max(affordable, LEAST_REACH), copy_lag - 3), 0)
         change = bank.fit(errors, reach) * useful[:, None, None]
         steps = steps * useful[:, None] + bank.apply(change)
         weights = weights + change[:, : len(samples)]

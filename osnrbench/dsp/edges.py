@@ -151,6 +151,42 @@ def guesses(capture: Capture, baud_gbd: float | None = None) -> list[Edges]:
     return kept
 
 
+def pattern_guesses(capture: Capture, period_ns: float, baud_gbd: float | None = None) -> list[Edges]:
+    """Guesses for a repeating pattern, which nearly always has 2ⁿ − 1 or 2ⁿ symbols.
+
+    Args:
+        capture: From `frontend.condition`.
+        period_ns: From `patterns.period_ns`.
+        baud_gbd: The symbol rate to within 500 ppm, if it is known.
+
+    Returns:
+        The guesses whose rate suits the width of the spectrum, or those at the given rate.
+
+    Example:
+        >>> box = abs(np.fft.fftfreq(65536, 1 / 80)) < 16
+        >>> {edges.baud_gbd for edges in pattern_guesses(Capture(box[None] + 0.1, 80, 65536), period_ns=4)}
+        {32.0, 31.75}
+    """
+    bands = occupied_bands(capture)
+    if baud_gbd:
+        rates_gbd = [baud_gbd]
+    else:
+        widths_ghz = [width_ghz for _, width_ghz in bands[1::2]]  # the outermost crossings
+        lengths = [2**order - short for order in range(5, 16) for short in (1, 0) if short or order < 10]
+        rates_gbd = [length / period_ns for length in lengths]
+        rates_gbd = [rate for rate in rates_gbd if 0.7 * min(widths_ghz) < rate < 1.5 * max(widths_ghz)]
+    kept: list[Edges] = []
+    for rate_gbd in rates_gbd:
+        for_rate: list[Edges] = []
+        for width in USUAL, WIDE:
+            for centre_ghz, _ in bands[1::2] + bands[-1:]:
+                edges = Edges(centre_ghz, rate_gbd, width, HINT_TOLERANCE if baud_gbd else 2 * HINT_TOLERANCE)
+                if not any(_covers(other, edges) for other in for_rate):
+                    for_rate.append(edges)
+        kept += for_rate
+    return kept
+
+
 def _covers(first: Edges, second: Edges) -> bool:
     """Whether trying `first` leaves little for `second` to find."""
     near_ghz = first.width * first.baud_gbd / 8

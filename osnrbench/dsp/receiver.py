@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
-from osnrbench.dsp import blind, clock, edges, frontend, refusals, wiring
-from osnrbench.dsp.demodulation import Demodulation, demodulate_at
+from osnrbench.dsp import edges, frontend, refusals, wiring
+from osnrbench.dsp.acquisition import acquire
+from osnrbench.dsp.demodulation import Demodulation, demodulate_from
 from osnrbench.dsp.frontend import Capture
 from osnrbench.dsp.recognition import Verdict, identify
 from osnrbench.errors import OsnrbenchError
@@ -17,9 +17,6 @@ MAX_SYMBOLS = 2**17  # their SNR is good to 0.02 dB, and they last too briefly f
 MAX_SAMPLES = 16 * MAX_SYMBOLS  # the most that those symbols can take
 MAX_SAMPLE_RATE_GSPS = 10_000.0  # a higher rate was given in another unit
 
-MOST_ATTEMPTS = 8  # peaks that are demodulated, when a repeating pattern offers several
-# A peak that is not significant is believed only if it leads to decisions this sure (see `deciding.Output`).
-CONVINCING_CURVATURE = 0.55
 SPECTRUM_BANDS = 512
 
 
@@ -114,29 +111,14 @@ def _judged(found: Demodulation) -> Reception:
     )
 
 
-def _sureness(found: Demodulation) -> float:
-    return max(output.curvature for output in found.outputs)
-
-
 def _receive(rows: np.ndarray, sample_rate_gsps: float, baud_gbd: float | None) -> Reception:
     """One pass, with the channels taken as they are."""
     capture = frontend.condition(rows, sample_rate_gsps)
     if capture.improperness > frontend.MOST_IMPROPER and capture.spur_share < 0.5:
         return _refused(capture, refusals.REAL)
 
-    attempts = []
-    for peak in islice(clock.find_clocks(capture, baud_gbd), MOST_ATTEMPTS):
-        found = demodulate_at(capture, peak)
-        if found is None and peak.strength > 1:
-            return _refused(capture, f"the waveform holds fewer than {blind.MIN_SYMBOLS} whole symbols")
-        if found is None:
-            continue
-        convincing = _sureness(found) > CONVINCING_CURVATURE
-        if peak.strength > 1 or convincing:
-            attempts.append(found)
-        if peak.strength > 1 and (convincing or not peak.repeats):
-            break
-    reception = _judged(max(attempts, key=_sureness)) if attempts else None
+    start = acquire(capture, baud_gbd)
+    reception = _judged(demodulate_from(capture, start)) if start else None
     if capture.improperness > refusals.ONE_AXIS and capture.spur_share < 0.5 and not (reception and reception.named):
         return _refused(capture, refusals.REAL)
     return reception or _refused(capture, refusals.no_clock(capture, baud_gbd))

@@ -20,6 +20,7 @@ REAL = (
 )
 NOISE = "no symbol clock was found: the waveform is noise, or has fewer than 1.25 or more than 16 samples per symbol"
 SYMBOLS = "no symbol clock was found, and the samples look like symbols already; leave out the sample rate"
+TOO_FEW = f"too few symbols to equalise: at least {blind.MIN_SYMBOLS} must be whole, and a pattern 31 long"
 TWICE = "this polarisation repeats the other one; the waveform holds no second signal"
 MIXED = "; with one polarisation recorded, the signal may be a mixture of two"
 
@@ -40,7 +41,9 @@ def no_clock(capture: Capture, baud_gbd: float | None) -> str:
         there is no symbol clock at 40 GBd, but one at 32 GBd: ... 100 GS/s
     """
     rate = capture.sample_rate_gsps
-    if baud_gbd and (peak := next(clock.find_clocks(capture), None)):
+    if peak := next(clock.find_clocks(capture), None):
+        if baud_gbd is None or abs(peak.baud_gbd / baud_gbd - 1) < edges.HINT_TOLERANCE:
+            return f"there is a symbol clock at {peak.baud_gbd:.5g} GBd, but {TOO_FEW}"
         return (
             f"there is no symbol clock at {baud_gbd:g} GBd, but one at {peak.baud_gbd:.5g} GBd: the symbol rate or "
             f"the sample rate is wrong; the two would agree at {rate * baud_gbd / peak.baud_gbd:.5g} GS/s"
@@ -66,7 +69,7 @@ def intensity_modulated(found: Demodulation) -> bool:
     """Whether a strong carrier comes with symbols that lie along one axis, whose squares then form a line.
 
     Args:
-        found: From `demodulation.demodulate_at`.
+        found: From `demodulation.demodulate_from`.
 
     Returns:
         True for OOK and PAM through a coherent receiver.
@@ -88,7 +91,7 @@ def same_polarisation(found: Demodulation) -> bool:
     """Whether both outputs are one signal: their filters look the same way, or they hold the same noise.
 
     Args:
-        found: From `demodulation.demodulate_at`.
+        found: From `demodulation.demodulate_from`.
 
     Returns:
         False for two polarisations, even if they carry the same pattern.

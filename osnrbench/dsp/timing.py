@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import Legendre
+from numpy.polynomial.legendre import legvander
 from scipy import fft, ndimage
 
 from osnrbench.dsp.clock import Peak, edge_delay_ns, flat_band
@@ -101,13 +102,13 @@ def _phase_curve(products: np.ndarray, duration_ns: float) -> Legendre:
     variance = blocks / len(fine) / (2 * snr) / (2 * np.pi) ** 2
     weights = abs(tone) / abs(tone).mean()
 
-    def fitted(degree: int) -> tuple[float, Legendre]:
-        curve = Legendre.fit(times_ns, turns, degree, domain=(0, duration_ns), w=weights)
-        residual = np.sum((weights * (curve(times_ns) - turns)) ** 2)
-        return residual / variance + DEGREE_PRICE * degree, curve
-
-    degrees = [degree for degree in (1, 2, 3, 4, 6, 8, 12, 16, MOST_DEGREE) if degree <= max(blocks // 4, 1)]
-    return min(map(fitted, degrees), key=lambda fit: fit[0])[1]
+    # In an orthonormal basis, each further degree lowers the squared residual by its coefficient's square.
+    most = min(max(blocks // 4, 1), MOST_DEGREE)
+    basis, triangle = np.linalg.qr(weights[:, None] * legvander(2 * times_ns / duration_ns - 1, most))
+    projections = basis.T @ (weights * turns)
+    profit = np.cumsum(projections[2:] ** 2 / variance - DEGREE_PRICE)
+    terms = 2 + int(np.argmax([0, *profit]))
+    return Legendre(np.linalg.lstsq(triangle[:terms, :terms], projections[:terms])[0], domain=(0, duration_ns))
 
 
 def measure(capture: Capture, peak: Peak) -> Clock:

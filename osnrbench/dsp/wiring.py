@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import fft
 
-from osnrbench.dsp import blind, clock, edges, frontend, resampling, timing
-from osnrbench.dsp.filters import FilterBank
+from osnrbench.dsp import clock, edges, frontend
+from osnrbench.dsp.acquisition import acquire_at
 
 TRIAL_SYMBOLS = 8192
 SKEW_SYMBOLS = 0.6  # tried either way; the decision-directed pass removes up to about 0.4 more
@@ -61,11 +61,8 @@ def _kurtosis(waveform: np.ndarray, sample_rate_gsps: float, baud_gbd: float) ->
     peaks = [peak for guess in edges.guesses(capture, baud_gbd)[:2] for peak in clock.search(capture, guess)[:1]]
     if not peaks:
         return 2.0
-    found = timing.measure(capture, max(peaks, key=lambda peak: peak.strength))
-    samples = resampling.resample(capture, found)
-    if samples.shape[1] < 2 * blind.MIN_SYMBOLS:
-        return 2.0
-    return float(blind.kurtosis(FilterBank(samples).apply(blind.equalise(samples, found.roll_off))).mean())
+    start = acquire_at(capture, max(peaks, key=lambda peak: peak.strength))
+    return float(start.kurtoses.mean()) if start else 2.0
 
 
 def repair(waveform: np.ndarray, sample_rate_gsps: float, baud_gbd: float) -> tuple[np.ndarray, str] | None:
