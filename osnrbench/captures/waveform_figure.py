@@ -37,7 +37,7 @@ def _constellation(axes: Axes, name: str, verdict: Verdict) -> None:
     if len(symbols):
         bins = int(np.clip(np.sqrt(len(symbols)), 48, 200))
         limits = [(-REACH, REACH)] * 2
-        axes.hist2d(symbols.real, symbols.imag, bins, limits, cmap="Blues", norm=PowerNorm(0.6), rasterized=True)
+        axes.hist2d(symbols.real, symbols.imag, bins, range=limits, cmap="Blues", norm=PowerNorm(0.6), rasterized=True)
     axes.set(xlabel="I", ylabel="Q", xlim=(-REACH, REACH), ylim=(-REACH, REACH), aspect="equal")
     if verdict.format:
         axes.set_title(f"{name}: {verdict.format}, SNR {verdict.snr_db:.1f} dB")

@@ -168,7 +168,9 @@ class _EdgePair:
         means = fft.irfft(fft.rfft(upper_power) * fft.rfft(lower_power).conj()) / self.length**2
         cells = max(len(self.half_bins), 1) * (2 * self.reach + 1)
         height = _SAFETY * special.gammainccinv(len(self.upper) ** 2, FALSE_ALARMS / cells)
-        self.thresholds = height * np.maximum(ndimage.maximum_filter1d(means, _LINE_WIDTH, mode="wrap"), means.mean()) + 1e-30
+        self.thresholds = (
+            height * np.maximum(ndimage.maximum_filter1d(means, _LINE_WIDTH, mode="wrap"), means.mean()) + 1e-30
+        )
 
     def likeliest_rate(self) -> int:
         """The half bin at which some delay gives the highest peak."""

@@ -24,6 +24,7 @@ class Demodulation:
     capture: frontend.Capture
     clock: timing.Clock
     samples: np.ndarray  # (polarisations, 2 × symbols), without offset and dispersion, before the equaliser
+    image: np.ndarray  # the same of the conjugate waveform
     weights: np.ndarray  # of a `filters.FilterBank` on those samples
     outputs: list[Output]  # one per polarisation
     dispersion_ps_nm: float
@@ -53,7 +54,9 @@ def demodulate_from(capture: frontend.Capture, start: Acquisition) -> Demodulati
     image = resampling.resample(resampling.mirrored(capture), found)
     centre_ghz = round(found.centre_ghz / capture.bin_ghz) * capture.bin_ghz
     spurs = [(spur_ghz - centre_ghz) / found.baud_gbd for spur_ghz in (0.0, *capture.spurs_ghz)]
-    refined = directed.refine(samples, start.weights, image, [spur for spur in spurs if abs(spur) < resampling.PASSBAND])
+    refined = directed.refine(
+        samples, start.weights, image, [spur for spur in spurs if abs(spur) < resampling.PASSBAND]
+    )
 
     locked = [output.curvature > LOCKED_CURVATURE for output in refined.outputs]
     dispersion_ps_nm = found.dispersion_ps_nm
@@ -65,6 +68,7 @@ def demodulate_from(capture: frontend.Capture, start: Acquisition) -> Demodulati
         capture=capture,
         clock=found,
         samples=samples,
+        image=image,
         weights=refined.weights,
         outputs=refined.outputs,
         dispersion_ps_nm=dispersion_ps_nm,

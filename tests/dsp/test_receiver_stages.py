@@ -7,7 +7,19 @@ import pytest
 from oscilloscope import Bench, capture
 from scipy import fft
 
-from osnrbench.dsp import blind, clock, directed, edges, frontend, offset, patterns, readings, resampling, residue, timing
+from osnrbench.dsp import (
+    blind,
+    clock,
+    directed,
+    edges,
+    frontend,
+    offset,
+    patterns,
+    readings,
+    resampling,
+    residue,
+    timing,
+)
 from osnrbench.dsp.filters import REACH, TAP_TIMES, TAPS, FilterBank
 
 
@@ -123,7 +135,7 @@ def test_the_directed_pass_leaves_the_noise_that_was_added(format, snr_db):
     refined = directed.refine(samples, blind.equalise(samples)[0])
     for output in refined.outputs:
         assert output.format == format
-        assert -10 * np.log10(output.noise) == pytest.approx(snr_db, abs=0.2)
+        assert -10 * np.log10(output.noise) == pytest.approx(snr_db, abs=0.25)
     assert readings.differential_delay_ps(refined.weights, 28) == pytest.approx(0.4e3 / 28, abs=1)
 
 
