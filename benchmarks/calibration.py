@@ -21,7 +21,8 @@ import osnrbench
 BAUD_GBD = 32
 TRANSCEIVER_SNR_DB = {"QPSK": 20, "16QAM": 22, "64QAM": 26}
 OSNRS_DB = {"QPSK": (12, 30), "16QAM": (18, 32), "64QAM": (24, 36)}
-CONVERGENCE = 8000  # symbols in which the equaliser is trained, and which are dropped
+ACQUISITION = 4000  # symbols in which the equaliser is trained with a large step ...
+CONVERGENCE = 16_000  # ... and in all, the rest with a small one. They are dropped.
 KEPT = 16_384
 CALIBRATION_CAPTURES = 7
 LEAST_ASE_SHARE = 0.25
@@ -41,9 +42,9 @@ def equalised(format, osnr_db, seed):
         nTaps=15,
         SpS=2,
         M=ORDERS[format],
-        alg=["da-rde", "rde"],
-        mu=[5e-3, 2e-4],
-        L=[CONVERGENCE, KEPT],
+        alg=["da-rde", "da-rde", "rde"],
+        mu=[5e-3, 1e-3, 3e-4],
+        L=[ACQUISITION, CONVERGENCE - ACQUISITION, KEPT],
         numIter=3,
         prgsBar=False,
     )

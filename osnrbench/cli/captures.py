@@ -63,8 +63,8 @@ def _trace_lines(result: dict[str, Any]) -> list[str]:
 def _waveform_line(result: dict[str, Any]) -> str:
     units = {
         "baud_gbd": "{:.4f} GBd",
-        "dispersion_ps_nm": "{:,.0f} ps/nm",
-        "frequency_offset_mhz": "offset {:,.0f} MHz",
+        "dispersion_ps_nm": "{:z,.0f} ps/nm",
+        "frequency_offset_mhz": "offset {:z,.0f} MHz",
     }
     found = ", ".join(text.format(result[key]) for key, text in units.items() if result[key] is not None)
     return f"waveform: {found}" + (f"; {result['repair']}" if result["repair"] else "")
@@ -145,7 +145,7 @@ def import_captures(
 
 
 def _signed(value_db: float | None) -> str:
-    return "–" if value_db is None else f"{value_db:+.2f}"
+    return "–" if value_db is None else f"{value_db:+z.2f}"
 
 
 def _curve_lines(setup: dict[str, Any]) -> list[str]:

@@ -172,13 +172,15 @@ def _typical_layout(text: str) -> _Layout | None:
 
 
 def _body(text: str, layout: _Layout) -> tuple[int, int, str]:
-    """Where in `text` the rows of numbers start and stop, and the last filled line above them."""
+    """Where in `text` the rows of numbers start and stop, and the last line of text above them."""
     start = 0
     above = ""
     for line in _lines(text):
-        if _holds_data(line) and _Layout.of(line, layout.separator).columns == layout.columns:
+        columns = _Layout.of(line, layout.separator).columns
+        if _holds_data(line) and columns == layout.columns:
             break
-        above = above if cells.is_blank(line) else line
+        if not cells.is_blank(line) and not set(columns) & set(layout.columns):
+            above = line
         start += len(line) + 1
 
     stop = len(text)
@@ -191,18 +193,37 @@ def _body(text: str, layout: _Layout) -> tuple[int, int, str]:
     return start, stop, above
 
 
-def _parse(block: str, layout: _Layout, first_line: int, path: Path) -> np.ndarray:
-    """The numbers in some lines, as [row, column]."""
-    plain = block.replace("−", "-") if layout.separator == "," else cells.with_plain_marks(block)
-    delimiter = None if layout.separator == " " else layout.separator
-    if len(layout.columns) == layout.width and _holds_data(plain[: cells.MAX_LINE]):
-        try:
-            values = np.loadtxt(plain.split("\n"), delimiter=delimiter, comments=None, ndmin=2)
-            if values.shape[1] == layout.width:
-                return values
-        except ValueError:
-            pass  # complex numbers, quotes, comments or a fault: the slower way below can name the line
+def _parse_regular(block: str, layout: _Layout) -> np.ndarray | None:
+    """The numbers in lines that are all alike, by NumPy, which is ten times as fast; None if they are not."""
+    separator = layout.separator
+    text = block.replace("−", "-") if separator == "," else cells.with_plain_marks(block)
+    first = text.partition("\n")[0]
+    if not _holds_data(first):
+        return None
+    row = cells.split(first, separator)
+    is_complex = any(cell.endswith(("i", "j", "j)")) for place, cell in enumerate(row) if place in layout.columns)
+    lines = (text.replace("i", "j") if is_complex else text).split("\n")
+    if separator != " " and text.count(separator) != len(lines) * first.count(separator):
+        return None
+    try:
+        values = np.loadtxt(
+            lines,
+            dtype=complex if is_complex else float,
+            delimiter=None if separator == " " else separator,
+            usecols=None if separator == " " else layout.columns,
+            quotechar='"',
+            comments=None,
+            ndmin=2,
+        )
+    except ValueError:
+        return None
+    return values if values.shape[1] == len(layout.columns) and len(row) == layout.width else None
 
+
+def _parse(block: str, layout: _Layout, first_line: int, path: Path) -> np.ndarray:
+    """The numbers in some lines, as [row, column]. A line that is not like the rest is named."""
+    if (regular := _parse_regular(block, layout)) is not None:
+        return regular
     rows = []
     for number, line in enumerate(block.split("\n"), first_line):
         if _holds_data(line):
