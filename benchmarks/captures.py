@@ -1,6 +1,6 @@
 """The CPU time and memory of `predict`, `import` and `calibrate`, at three sizes each, as a user runs them.
 
-    python benchmarks/captures.py
+python benchmarks/captures.py
 """
 
 import multiprocessing

@@ -16,6 +16,7 @@ from osnrbench.evaluation.provenance import RATE_TOLERANCE, Provenance, span
 from osnrbench.features.feature import Feature, feature_of
 from osnrbench.features.turning import as_rings
 
+TRANSCEIVER_INPUTS = ("measured_transceiver_snr_db", "transceiver_snr_db")
 MAX_EXAMPLES = 16  # of one trace; their median is then four times as steady as one, far within any model's bias
 RANGE_MARGIN_DB = 0.5  # beyond its training labels, a model's estimate is still within its usual error of them
 BELOW_GSNR_DB = 1.0  # ASE is only part of the noise, so an estimate this far below the GSNR is impossible
@@ -42,7 +43,7 @@ class ModelMonitor:
                     f"{self.model.name} reads {feature.name}, which is made from a dataset's {feature.signal}; "
                     "predict can run only models that read symbols, or features of them"
                 )
-        if self.transceiver_snr_db is not None and "transceiver_snr_db" not in self.model.inputs:
+        if self.transceiver_snr_db is not None and not any(one in TRANSCEIVER_INPUTS for one in self.model.inputs):
             raise OsnrbenchError("give either a model or the transceiver's SNR, not both")
 
     def __call__(self, traces: Sequence[Measurement]) -> list[Reading]:
@@ -111,14 +112,18 @@ class ModelMonitor:
 
     def _side_information(self, name: str, baud_gbd: float | None) -> float:
         """What the user stated; or else the value that the model always had, which is all that it knows."""
-        stated = {"baud_gbd": baud_gbd, "transceiver_snr_db": self.transceiver_snr_db}
         known = (self._trained and self._trained.side) or {}
-        if (value := stated.get(name)) is not None:
-            if name == "transceiver_snr_db" and name in known and not known[name][0] <= value <= known[name][1]:
-                raise _Unfit(f"was trained with {name} from {span(known[name])}, not {value:g}")
-            return value
-        if name in stated:
-            raise _Unfit(f"reads {name}; give it with --{name.replace('_', '-')}")
+        if name == "baud_gbd":
+            if baud_gbd is None:
+                raise _Unfit("reads the symbol rate; give it with --baud-gbd")
+            return baud_gbd
+        if name in TRANSCEIVER_INPUTS:
+            if self.transceiver_snr_db is None:
+                raise _Unfit("reads the transceiver's SNR; give it with --transceiver-snr-db")
+            low, high = known.get(name, (-math.inf, math.inf))
+            if not low <= self.transceiver_snr_db <= high:
+                raise _Unfit(f"was trained on transceivers of {span((low, high))} dB, not {self.transceiver_snr_db:g}")
+            return self.transceiver_snr_db
         if name in known and known[name][0] == known[name][1]:
             return known[name][0]
         if name == "hybrid_error_deg":  # as for a measured dataset that does not state it

@@ -8,14 +8,12 @@ import numpy as np
 
 from osnrbench.baselines.classical import noise_curve
 from osnrbench.baselines.classical.noise_curve.curve import Curve, rate_scale, to_db
-from osnrbench.baselines.classical.noise_curve.setups import Setup, mean_noise
+from osnrbench.baselines.classical.noise_curve.setups import Setup, mean_noise, usual_gap_db
 from osnrbench.captures.measuring import Measurement
 
 HIDDEN = "the transceiver's noise hides the ASE, so there is only a lower bound on the OSNR"
 IMPOSSIBLE_CHANCE = 1e-4  # of so little noise with no ASE at all; then the floor is not this set-up's
-# Two polarisations carry the same ASE. If their SNRs differ by more than they did in the calibration and this
-# much besides, they are taken for two separate captures.
-POLARISATION_GAP_DB = 1.5
+MAX_EXCESS_GAP_DB = 3.0  # a trace this much further below its partner than usual is of something else, or has failed
 
 
 @dataclass(frozen=True)
@@ -32,10 +30,15 @@ class Reading:
 Monitor = Callable[[Sequence[Measurement]], list[Reading]]
 
 
-def noise_of(traces: Sequence[Measurement]) -> tuple[float, float]:
+def _snr_db(trace: Measurement) -> float:
+    assert trace.verdict.snr_db is not None
+    return trace.verdict.snr_db
+
+
+def noise_of(traces: Sequence[Measurement], gap_db: float = math.inf) -> tuple[float, float]:
     """The traces' mean noise over signal, and its standard error in dB."""
-    snrs_db = np.array([trace.verdict.snr_db for trace in traces])
-    return mean_noise(snrs_db, np.array([trace.verdict.snr_error_db or 0.0 for trace in traces]))
+    errors_db = np.array([trace.verdict.snr_error_db or 0.0 for trace in traces])
+    return mean_noise(np.array(list(map(_snr_db, traces))), errors_db, gap_db)
 
 
 def on_curve(curve: Curve, noise: float, error_db: float, baud_gbd: float | None) -> Reading:
@@ -83,22 +86,20 @@ def _setup_of(model: noise_curve.Model, trace: Measurement) -> Setup | str:
     return alike[0]
 
 
-def _are_polarisations(traces: Sequence[Measurement], setup: Setup) -> bool:
-    """Whether these are the two halves of a capture, as those of the calibration were."""
-    if len(traces) != 2 or np.median(setup.fitting["traces"]) != 2:
-        return False
-    x, y = (trace.verdict for trace in traces)
-    assert x.snr_db is not None and y.snr_db is not None
-    usual_gap_db = 2 * setup.fitting["trace_spread_db"].max()
-    return x.format == y.format and abs(x.snr_db - y.snr_db) <= usual_gap_db + POLARISATION_GAP_DB
-
-
-def _calibrated(setup: Setup, traces: Sequence[Measurement]) -> Reading:
+def _calibrated(setup: Setup, trace: Measurement, capture: Sequence[Measurement]) -> Reading:
+    """A trace's reading. If the calibration's captures were pairs, so is this one, and both halves count."""
     assert setup.curve
-    noise, error_db = noise_of(traces)
-    if len(traces) == 1:  # the curve is of the mean of a capture's traces, from which each may differ
+    gap_db = usual_gap_db(setup.captures)
+    if len(capture) == 2 and math.isfinite(gap_db) and capture[0].verdict.format == capture[1].verdict.format:
+        shortfall_db = max(map(_snr_db, capture)) - _snr_db(trace)
+        if shortfall_db > gap_db + MAX_EXCESS_GAP_DB:
+            return Reading(reason=f"its SNR is {shortfall_db:.1f} dB below the other polarisation's, and not by ASE")
+        noise, error_db = noise_of(capture, gap_db)
+    else:
+        noise, error_db = noise_of([trace])
+        # The curve is of the mean of a capture's traces, from which each may differ.
         error_db = math.hypot(error_db, np.sqrt(np.mean(setup.fitting["trace_spread_db"] ** 2)))
-    given_gbd = traces[0].baud_gbd
+    given_gbd = trace.baud_gbd
     reading = on_curve(setup.curve, noise, error_db, setup.baud_gbd and (given_gbd or setup.baud_gbd))
     if reading.osnr_db is not None and reading.osnr_db < noise_curve.lowest_osnr_db(setup):
         lowest_db = setup.fitting["osnr_db"].min()
@@ -116,7 +117,7 @@ def by_calibration(model: noise_curve.Model) -> Monitor:
             if isinstance(setup, str):
                 readings.append(Reading(reason=setup))
             else:
-                readings.append(_calibrated(setup, traces if _are_polarisations(traces, setup) else [trace]))
+                readings.append(_calibrated(setup, trace, traces))
         return readings
 
     return read

@@ -106,6 +106,20 @@ def test_two_polarisations_with_unequal_noise_get_one_true_osnr(tmp_path):
     assert alone["osnr_interval_db"][0] < 27 < (alone["osnr_interval_db"][1] or np.inf)
 
 
+def test_a_polarisation_whose_equaliser_converged_badly_does_not_lower_the_osnr(tmp_path):
+    def both(osnr_db, worse_snr_db=19):
+        return [capture([osnr_db, 0], osnr_db), capture([osnr_db, 1], osnr_db, transceiver_snr_db=worse_snr_db)]
+
+    for osnr_db in SWEEP_DB:
+        np.save(tmp_path / f"{osnr_db}.npy", both(osnr_db, 17.5 if osnr_db == 28 else 19))
+    model = calibrated(tmp_path, [{"file": f"{osnr_db}.npy", "osnr_db": osnr_db} for osnr_db in SWEEP_DB])
+    x, y = osnrbench.predict(both(26, 17.5), model=model)
+    assert x["osnr_db"] == y["osnr_db"] == pytest.approx(26, abs=0.2)
+    x, y = osnrbench.predict(both(26, 13), model=model)
+    assert y["osnr_db"] is None
+    assert "below the other polarisation's" in y["reason"]
+
+
 @pytest.mark.parametrize(
     "osnrs_db, labels_db, message",
     [

@@ -1,6 +1,6 @@
 """From a measured noise power to OSNR: the closed form, with a gain and an offset fitted for each format.
 
-    OSNR = (symbol rate / 12.5 GHz) / (gain · noise − offset − tan²(hybrid error / 2))
+    OSNR = (symbol rate / 12.5 GHz) / (gain · noise − offset − tan²(hybrid error / 2) − 1 / transceiver's SNR)
 
 `noise` is over the signal's power, and linear. The gain and the offset take in the estimator's own bias.
 """
@@ -29,12 +29,13 @@ def osnr_db(noise: np.ndarray, constants: np.ndarray, side: Batch) -> np.ndarray
     Args:
         noise: Noise over signal, per example. NaN counts as 1.
         constants: Gain, offset, lowest and highest OSNR in dB, and the usual symbol rate in GBd, on the last axis.
-        side: `hybrid_error_deg` and `baud_gbd` per example, where the model may know them.
+        side: `hybrid_error_deg`, `baud_gbd` and `measured_transceiver_snr_db`, where the model may know them.
     """
     gain, offset, lowest_db, highest_db, usual_gbd = constants.T
     baud_gbd = side.get("baud_gbd", usual_gbd)
     hybrid = hybrid_noise(side.get("hybrid_error_deg", 0.0))
-    ase = np.maximum(gain * np.nan_to_num(noise, nan=1.0) - offset - hybrid, LEAST_ASE)
+    transceiver = 10 ** (-side.get("measured_transceiver_snr_db", np.inf) / 10)
+    ase = np.maximum(gain * np.nan_to_num(noise, nan=1.0) - offset - hybrid - transceiver, LEAST_ASE)
     return np.clip(10 * np.log10(baud_gbd / REFERENCE_GHZ / ase), lowest_db, highest_db)
 
 

@@ -1,5 +1,6 @@
 """Labelled examples as captures, captures as set-ups, and a curve for each set-up that the data allow."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,11 @@ from osnrbench.baselines.classical.noise_curve.curve import Curve, Points, rate_
 from osnrbench.data.plan import Table
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation.provenance import RATE_TOLERANCE
+
+# A gap between two polarisations' SNRs is unusual beyond this many times the median, plus this many standard errors.
+GAP_FACTOR = 2.0
+GAP_DEVIATIONS = 3.0
+GAP_DOUBT = 0.25  # of an unusual gap, as a standard error: if PDL caused it, the noise is low by half the gap
 
 # Stored calibrations hold these records, so their order is fixed.
 CAPTURE = np.dtype(
@@ -55,18 +61,42 @@ def same_rate(one_gbd: float, other_gbd: float) -> bool:
     return abs(one_gbd / other_gbd - 1) <= RATE_TOLERANCE
 
 
-def mean_noise(snrs_db: np.ndarray, errors_db: np.ndarray) -> tuple[float, float]:
-    """The mean noise over signal of a capture's traces, and its standard error in dB."""
-    noise = np.mean(10 ** (-np.asarray(snrs_db, float) / 10))
-    return float(noise), float(np.linalg.norm(errors_db) / len(errors_db))
+def mean_noise(snrs_db: np.ndarray, errors_db: np.ndarray, usual_gap_db: float = math.inf) -> tuple[float, float]:
+    """The mean noise over signal of a capture's traces, and its standard error in dB.
+
+    Both polarisations carry the same ASE, and an equaliser that converged badly can only add noise. So where one
+    is much worse than `usual_gap_db` explains, it is taken to be only that much worse than the other.
+    """
+    snrs_db = np.sort(np.asarray(snrs_db, float))
+    error_of_gap_db = float(np.linalg.norm(errors_db))
+    error_db = error_of_gap_db / len(snrs_db)
+    gap_db = snrs_db[-1] - snrs_db[0]
+    if len(snrs_db) == 2 and gap_db > GAP_FACTOR * usual_gap_db + GAP_DEVIATIONS * error_of_gap_db:
+        snrs_db[0] = snrs_db[1] - usual_gap_db
+        error_db = math.hypot(error_db, GAP_DOUBT * (gap_db - usual_gap_db))
+    return float(np.mean(10 ** (-snrs_db / 10))), error_db
 
 
-def _capture(labels: Table, rows: list[int], blind_snr: np.ndarray) -> tuple[float, ...]:
-    """The CAPTURE record of some examples. Those of one trace repeat its SNR, which counts once."""
-    snrs_db, errors_db = np.unique(blind_snr[rows, 1:], axis=0).T
-    noise, error_db = mean_noise(snrs_db, errors_db)
-    first = rows[0]
-    return labels["capture"][first], labels["osnr_db"][first], noise, error_db, len(snrs_db), snrs_db.std(), 1, np.nan
+def _records(labels: Table, blind_snr: np.ndarray, captures: list[list[int]]) -> np.ndarray:
+    """A CAPTURE record for each list of rows. The examples of one trace repeat its SNR, which counts once."""
+    traces = [np.unique(blind_snr[rows, 1:], axis=0).T for rows in captures]
+    records = np.zeros(len(captures), CAPTURE)
+    for name in "capture", "osnr_db":
+        records[name] = labels[name][[rows[0] for rows in captures]]
+    records["traces"] = [len(snrs_db) for snrs_db, _ in traces]
+    records["trace_spread_db"] = [snrs_db.std() for snrs_db, _ in traces]
+    records["fits"] = 1
+    records["left_out_db"] = np.nan
+    gap_db = usual_gap_db(records)
+    noises = np.array([mean_noise(snrs_db, errors_db, gap_db) for snrs_db, errors_db in traces])
+    records["noise"], records["error_db"] = noises.T
+    return np.sort(records, order="osnr_db")
+
+
+def usual_gap_db(captures: np.ndarray) -> float:
+    """The median difference in SNR between two polarisations; infinite if most captures do not have two."""
+    pairs = captures[captures["traces"] == 2]
+    return 2 * float(np.median(pairs["trace_spread_db"])) if len(pairs) > len(captures) / 2 else math.inf
 
 
 def gather(labels: Table, blind_snr: np.ndarray) -> list[Setup]:
@@ -83,11 +113,7 @@ def gather(labels: Table, blind_snr: np.ndarray) -> list[Setup]:
         origin = labels["file" if "file" in labels else "capture"][row]
         rows_of[str(labels["format"][row]), baud_gbd, from_waveforms][origin, labels["osnr_db"][row]].append(row)
 
-    setups = []
-    for key, captures in rows_of.items():
-        records = np.array([_capture(labels, rows, blind_snr) for rows in captures.values()], CAPTURE)
-        setups.append(Setup(*key, np.sort(records, order="osnr_db")))
-    return setups
+    return [Setup(*key, _records(labels, blind_snr, list(rows.values()))) for key, rows in rows_of.items()]
 
 
 def _obstacle(points: Points) -> str | None:
