@@ -108,9 +108,13 @@ def _traced(network: Network) -> list[Group]:
                 continue
             side = "out" if graph.is_out_channel_pruning_fn(item.dep.handler) else "in"
             place = f"{names[part]}:{item.dep.target.pruning_dim if isinstance(part, nn.Parameter) else side}"
-            if narrowing.width_at(body, place) > 1:  # one value, such as a shared slope, serves any width
-                ties[place] = Tie(torch.tensor(item.idxs), torch.tensor(item.root_idxs))
-        groups.append(Group(names[found[0].dep.target.module], len(found[0].idxs), ties))
+            width = narrowing.width_at(body, place)
+            if width > 1:  # one value, such as a shared slope, serves any width
+                indices = torch.tensor(item.idxs)
+                exists = indices < width  # a wrong guess at a reshaping can lead past the end
+                ties[place] = Tie(indices[exists], torch.tensor(item.root_idxs)[exists])
+        root = names[found[0].dep.target.module]
+        groups.append(Group(root, narrowing.width_at(body, f"{root}:out"), ties))
     return groups
 
 
@@ -150,7 +154,7 @@ def _corrected(network: Network, group: Group) -> Group:
             continue
         layer = network.body.get_submodule(name)
         if narrowing.width_at(network.body, place) == group.width:
-            if len(ties[place].indices) < group.width:  # it took the unpacking of another axis for a split
+            if len(ties[place].indices) != group.width:  # it took a change of another axis for one of channels
                 ties[place] = Tie(torch.arange(group.width), torch.arange(group.width))
         elif side == "in" or isinstance(layer, _BatchNorm):
             ties[place] = _observed_tie(network, group, layer) or ties[place]

@@ -4,6 +4,8 @@ import contextlib
 import io
 import json
 import logging
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
@@ -11,11 +13,11 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from torch import nn
 
 from osnrbench.errors import OsnrbenchError
+from osnrbench.evaluation import onnx_file
 from osnrbench.training import architectures, data, models, saved, starting
 from osnrbench.training.data import LabelledInputs
 from osnrbench.training.neural import PROBE_EXAMPLES, Network, restore
@@ -48,9 +50,11 @@ def _traced(ports: _Ports, any_batch: bool) -> onnx.ModelProto:
     """By the tracing exporter, which is quick and keeps an LSTM as one node."""
     buffer: Any = io.BytesIO()
     free = (*ports.network.inputs, *ports.per_example) if any_batch else ()
+    example = tuple(ports.network.example(PROBE_EXAMPLES if any_batch else 1))
+    has_script = any(isinstance(layer, torch.jit.ScriptModule) for layer in ports.modules())
     torch.onnx.export(
-        ports,
-        tuple(ports.network.example(PROBE_EXAMPLES if any_batch else 1)),
+        torch.jit.trace(ports, example) if has_script else ports,  # it takes a script only as the whole model
+        example,
         buffer,
         input_names=list(ports.network.inputs),
         output_names=ports.names,
@@ -86,15 +90,31 @@ _WAYS: Sequence[tuple[Callable[[_Ports, bool], onnx.ModelProto], bool]] = (
 
 
 @contextlib.contextmanager
+def _discarding(descriptor: int) -> Iterator[None]:
+    """What native code writes to a file descriptor goes nowhere."""
+    kept = os.dup(descriptor)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), descriptor)
+        yield
+    finally:
+        os.dup2(kept, descriptor)
+        os.close(kept)
+
+
+@contextlib.contextmanager
 def quietly() -> Iterator[None]:
-    """Without the pages of advice that the exporters and the quantiser print."""
+    """Without the pages that the exporters and the quantiser print, which would also spoil `--json`."""
     level = logging.root.manager.disable
     logging.disable(logging.ERROR)
+    sys.stdout.flush()
     try:
         with (
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(io.StringIO()),
             contextlib.redirect_stderr(io.StringIO()),
+            _discarding(1),
+            _discarding(2),
         ):
             yield
     finally:
@@ -113,9 +133,7 @@ def feeds(model: onnx.ModelProto, rows: LabelledInputs, size: int) -> Iterator[d
 def _check(model: onnx.ModelProto, network: Network, rows: LabelledInputs) -> None:
     """A trace silently fixes whatever the module decided from its data, so the graph must prove itself."""
     rows = rows.take(np.linspace(0, len(rows) - 1, CHECKED_EXAMPLES).astype(int))
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # its errors are raised as well
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    session = onnx_file.session(model)
     expected = network(*(torch.from_numpy(rows.inputs[name]) for name in network.inputs))["osnr_db"].detach().numpy()
     for size in CHECKED_EXAMPLES, 1:
         found = np.concatenate([session.run(["osnr_db"], feed)[0] for feed in feeds(model, rows, size)])

@@ -5,6 +5,9 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn.utils import parametrize
+from torch.nn.utils.prune import BasePruningMethod
+from torch.nn.utils.spectral_norm import SpectralNorm
+from torch.nn.utils.weight_norm import WeightNorm
 
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 GEOMETRY = ("kernel_size", "stride", "padding", "dilation", "padding_mode")
@@ -25,6 +28,21 @@ class Factored(nn.Sequential):
     @property
     def bias(self) -> Any:
         return self[1].bias
+
+
+def make_weights_plain(body: nn.Module) -> None:
+    """Turn each weight that is computed, as by weight normalisation or a mask, into a parameter of the same values."""
+    for layer in list(body.modules()):
+        for key, hook in list(layer._forward_pre_hooks.items()):
+            if isinstance(hook, WeightNorm | SpectralNorm | BasePruningMethod):
+                hook.remove(layer)
+                del layer._forward_pre_hooks[key]
+        if parametrize.is_parametrized(layer):
+            # Removal edits the layer's class, which a copy shares with the user's original.
+            kind = type(layer)
+            layer.__class__ = type(kind.__name__, kind.__bases__, dict(vars(kind)))
+            for name in list(layer.parametrizations):  # type: ignore[arg-type]
+                parametrize.remove_parametrizations(layer, name)
 
 
 def can_factor(layer: nn.Module) -> bool:

@@ -9,6 +9,7 @@ from osnrbench.errors import OsnrbenchError
 from osnrbench.progress import say
 from osnrbench.training import architectures
 from osnrbench.training.data import LabelledInputs
+from osnrbench.training.own import reason
 from osnrbench.training.saved import Card, Weights
 
 if TYPE_CHECKING:
@@ -38,19 +39,25 @@ def _shrunk(network: Network, training: LabelledInputs, method: str, ratio: floa
     import torch
 
     from osnrbench.training.batches import Batches
-    from osnrbench.training.neural import parameter_count
+    from osnrbench.training.factoring import make_weights_plain
+    from osnrbench.training.neural import MISFITS, parameter_count
 
     whole = network.card.original_parameters or parameter_count(network)
     target = int(whole * (1 - ratio))
     if target >= parameter_count(network):
         raise OsnrbenchError(f"{network.card.recipe.start_from} has already lost {ratio:.0%} of its parameters")
     network.card = network.card.changed(original_parameters=whole)
+    if not (network.card.ranks or network.card.removed):
+        make_weights_plain(network.body)
     torch.manual_seed(network.card.recipe.training.seed)
     if method == "taylor":
         from osnrbench.training.taylor import prune as shrink
     else:
         from osnrbench.training.projection import project as shrink
-    return shrink(network, Batches(network.card, training), target)
+    try:
+        return shrink(network, Batches(network.card, training), target)
+    except MISFITS as failure:
+        raise OsnrbenchError(f"{method} does not work on {network.card.name}: {reason(failure)}") from failure
 
 
 def _graph_of(network: Network, rows: LabelledInputs) -> bytes | None:

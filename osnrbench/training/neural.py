@@ -77,6 +77,8 @@ def body_of(card: Card, module: Any = None) -> nn.Module:
     body = _instance(card, maker_of(card, module))
     if card.recipe.is_own:
         body = _in_running_order(card, body)
+    if card.ranks or card.removed:
+        factoring.make_weights_plain(body)
     matrices = factoring.recurrent_matrices(body)
     for name, rank in card.ranks.items():
         if name not in matrices:

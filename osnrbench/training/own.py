@@ -103,7 +103,12 @@ def copied(module: "nn.Module") -> "nn.Module":
     copies = {id(value): value.detach().clone() for value in computed}
     for buffer in filter(torch.nn.parameter.is_lazy, module.buffers()):
         copies[id(buffer)] = torch.nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)
-    return copy.deepcopy(module, copies)
+    with torch.no_grad():  # or a scripted module's copy would be computed from the original
+        twin = copy.deepcopy(module, copies)
+    for old, new in zip(module.parameters(), twin.parameters(), strict=True):
+        if new.requires_grad != old.requires_grad:
+            new.requires_grad_(old.requires_grad)
+    return twin
 
 
 def _code_text(code: CodeType) -> str:

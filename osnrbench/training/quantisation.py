@@ -15,7 +15,7 @@ from osnrbench.training.own import reason
 
 CALIBRATION_EXAMPLES = 1024  # from which each activation's range is taken
 CALIBRATION_BATCH = 64
-WEIGHTED_OPERATIONS = ["Conv", "Gemm", "MatMul"]
+WEIGHTED_OPERATIONS = ["Conv", "ConvTranspose", "Gemm", "MatMul"]
 
 
 class _Reader(quantization.CalibrationDataReader):

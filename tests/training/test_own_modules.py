@@ -55,9 +55,11 @@ MODULES = {
     "offset_dict": lambda: Around(lambda layer, x: {"osnr_db": 20 + layer(x).squeeze()}),
     "looping": lambda: Around(lambda layer, x: torch.stack([layer(row) for row in x])),
     "weight_normed": weight_normed,
+    "traced": lambda: torch.jit.trace(perceptron(), torch.ones(2, 32)),
 }
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit")
 @pytest.mark.parametrize("name", MODULES)
 def test_a_module_is_trained_and_left_as_it_was(tmp_path, tiny, name):
     module = MODULES[name]()
@@ -151,6 +153,21 @@ def test_a_run_outlives_a_failed_export(tmp_path, tiny, monkeypatch, capsys):
     assert osnrbench.evaluate(tiny, osnrbench.load_model(folder, module=perceptron()))["mae_db"] == mae_db
     with pytest.raises(OsnrbenchError, match="does not describe its weights"):
         osnrbench.load_model(folder, module=perceptron(width=9))
+
+
+def test_a_module_with_computed_weights_is_pruned_and_restored(tmp_path, tiny, quick_pruning):
+    def make():
+        module = perceptron()
+        nn.utils.parametrizations.weight_norm(module[0])
+        return module
+
+    module = make()
+    whole = osnrbench.train(module, tiny, set=QUICK, out=tmp_path / "whole", inputs="histogram_32")
+    half = osnrbench.compress(whole, "taylor", 0.5, tiny, out=tmp_path / "half", module=module)
+    scores = osnrbench.evaluate(tiny, osnrbench.load_model(half, module=make), split="val")
+    assert scores["mae_db"] == pytest.approx(saved.read_card(half).best_epoch["val_mae_db"], abs=1e-3)
+    assert scores["parameters"] <= saved.read_card(whole).parameters / 2
+    assert module(torch.ones(1, 32)).shape == (1, 1)
 
 
 def test_a_module_is_cross_validated(tmp_path, tiny):
