@@ -120,5 +120,3 @@ FEATURE = Feature(
     meaning="the index of the most likely format, and the noise power at unit signal power",
     costly=True,
 )
-
-NOISES, RESIDUES = 6, 8  # moved to descriptors.py
