@@ -6,34 +6,19 @@ on the likelihood. The curvature is 1 when decisions are sure, and falls to 0 as
 """
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 
-from osnrbench.dsp import carrier, recognition, rings, soft
+from osnrbench.dsp import carrier, soft
 from osnrbench.dsp.frontend import middle
 from osnrbench.dsp.loop import DecisionLoop
+from osnrbench.dsp.recognition import best_fit
 from osnrbench.signals.draws import phasor
-from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.symbols import points, shaped, unit_power
 
 GUESS_SYMBOLS = 4096
 LEAST_CURVATURE = 0.3  # which limits the length of a step
 MOST_NOISE = 4.0
-
-
-def best_fit(part):
-    plain, any_shape = (np.stack(rings.fit(part, s)[:4], 1) for s in ((0.0,), recognition.SHAPINGS))
-    trials = {}
-    for index, format in enumerate(FORMATS):
-        likelihood, snr_db, _, shaping = (any_shape if any_shape[index, 0] > plain[index, 0] + 8 else plain)[index]
-        if likelihood > any_shape[:, 0].max() - 20 - 0.02 * len(part):
-            snr_db = float(np.clip(snr_db, 3 + 3 * index, 28))
-            fit = recognition._fit(part, points(format), snr_db, shaping, 6e-5, False, 3)
-            trials[fit.evidence] = SimpleNamespace(
-                format=format, shaping=float(shaping), snr_db=fit.snr_db, walk=6e-5, flops=0
-            )
-    return trials[max(trials)]
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,13 @@ from osnrbench.dsp.recognition.candidates import DENSE_POINTS, DENSEST, FLAT_ELL
 from osnrbench.dsp.recognition.fitting import Carrier, Fit
 from osnrbench.dsp.recognition.noise import NoiseModel, fit_noise
 from osnrbench.dsp.recognition.twins import MILD_SHAPING_BIT, are_twins, as_twin, rarity
+from osnrbench.signals.draws import phasor
 
 MARGIN = 7.0  # log-likelihood by which a format must win: odds of 1,000 to 1
 
 
 class Allowance(NamedTuple):
-    """How far a candidate may lag in log-likelihood and still be kept."""
+    """A difference of log-likelihoods that grows with the number of symbols."""
 
     fixed: float
     per_symbol: float
@@ -31,10 +32,14 @@ class Allowance(NamedTuple):
         return self.fixed + self.per_symbol * symbols
 
 
+# How far a candidate may lag after each step, and still be kept.
 AMPLITUDE_ALLOWANCE = Allowance(30, 0.06)  # compression and pilots blur the rings, which this step does not know
 TRIAL_ALLOWANCE = Allowance(40, 0.03)  # a quick trial has not converged
 SPARSER_ALLOWANCE = Allowance(40, 0.15)  # heavy tails make denser formats look better until they are fitted
 NOISE_ALLOWANCE = Allowance(25, 0.002)  # fitting the noise gains about as much for like formats
+
+OVERFIT = Allowance(60, 0.06)  # the most by which a fit to random phases beats the phaseless model
+CHANCE = Allowance(25, 0.004)  # and by which one such fit beats another
 
 TRIAL_CARRIERS = (Carrier(1e-5, still=True), Carrier(carrier.PHASE_WALK, still=False))
 WALKS = (1e-6, 2e-5, 2e-4, 1.5e-3)  # rad² per symbol: linewidths of 5 kHz to 7 MHz at 28 GBd
@@ -54,18 +59,26 @@ class Window:
     def balanced(self) -> imbalance.Balanced:
         return imbalance.balance(self.symbols, self.times)
 
-    @cached_property
-    def phaseless_evidence(self) -> float:
-        """What a constellation has to beat."""
-        jacobian = len(self.symbols) * self.balanced.log_jacobian
-        return amplitudes.phaseless_evidence(self.balanced.symbols) + jacobian
-
     def fit(self, start: Start, lasers: Carrier, passes: int) -> Fit:
         """Fit the symbols as given if the candidate is flat, and otherwise without their IQ image."""
         if start.candidate.is_flat:
             return fitting.fit(self.symbols, self.times, start, lasers, passes)
         fit = fitting.fit(self.balanced.symbols, self.times, start, lasers, passes)
         return replace(fit, evidence=fit.evidence + len(self.symbols) * self.balanced.log_jacobian)
+
+    def shows_phase(self, fit: Fit) -> bool:
+        """Whether a fit to this window explains the symbols' phases, and not only their amplitudes."""
+        count = len(self.symbols)
+        jacobian = count * self.balanced.log_jacobian
+        lead = fit.evidence - amplitudes.phaseless_evidence(self.balanced.symbols) - jacobian
+        if not MARGIN < lead < OVERFIT.on(count):
+            return lead > MARGIN
+
+        # The carrier search finds some order even in random phases, so see how much.
+        # A fast chirp scrambles them as well as random draws, and cannot share a seed with the data.
+        scrambled = self.balanced.symbols * phasor(np.sqrt(2) * np.arange(count) ** 2)
+        by_chance = fitting.fit(scrambled, self.times, fit.start(), fit.carrier, FULL_PASSES).evidence + jacobian
+        return self.fit(fit.start(), fit.carrier, FULL_PASSES).evidence > by_chance + CHANCE.on(count)
 
 
 class Outcome(NamedTuple):

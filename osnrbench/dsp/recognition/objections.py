@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from osnrbench.dsp.recognition.contest import MARGIN, Outcome, Window
+from osnrbench.dsp.recognition.contest import Outcome, Window
 from osnrbench.dsp.recognition.fitting import Fit
 from osnrbench.dsp.recognition.noise import NoiseModel
 
@@ -17,8 +17,8 @@ CORRELATED = 0.12  # from which correlation is the likely cause of a failure
 NOISE_KURTOSIS = 1.88  # E|y|⁴ / (E|y|²)²: it is 2 for noise, and 1.4 for unshaped QAM
 CARRIER_POWER = 0.6  # DC power over the symbols' own, from which two levels are on and off
 
-# Below this spacing² / noise, 2 to 3 dB under a bit error ratio of 4e-2, a denser format can pass for any other.
-LEAST_RESOLUTION = 2.7
+# Below this spacing² / noise, about 2.3 dB under a bit error ratio of 4e-2, a denser format can pass for any other.
+LEAST_RESOLUTION = 3.0
 # The misfit that is allowed, in nats per symbol, grows with the resolution, as small flaws come into view.
 LEAST_MISFIT = 0.015
 MISFIT_PER_RESOLUTION = 0.003
@@ -117,7 +117,7 @@ def _fits_well(model: NoiseModel) -> bool:
 
 def misfit(window: Window, model: NoiseModel, wanted: str) -> str | None:
     """Whether the fitted constellation fails to explain the symbols. `wanted` says what was looked for."""
-    if model.fit.evidence < window.phaseless_evidence + MARGIN or not _fits_well(model):
+    if not (_fits_well(model) and window.shows_phase(model.fit)):
         return _unexplained(window.symbols, wanted)
     return None
 
