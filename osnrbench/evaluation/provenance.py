@@ -38,15 +38,24 @@ class Provenance:
         """The reverse of `to_json`. Other text raises a ValueError."""
         return TypeAdapter(Provenance).validate_json(text)
 
+    def needs_rings(self, recipe: Recipe) -> bool:
+        """Whether measured symbols must be turned, as `predict` turns them, to look like those it learned from.
+
+        Simulated data are left alone: whoever turns carrier recovery on in a recipe wants to see its effect.
+        """
+        kind = recipe.kind
+        may_stand_still = not kind.simulated and kind.signal == "symbols" and kind.carrier_recovered is not False
+        return may_stand_still and self.carrier_recovered is False
+
     def note(self, recipe: Recipe, split: str, labels: Table, symbols: int | None) -> str | None:
         """One line if the scored rows are the model's training rows, or differ from its training data."""
         scored = catalogue.identity(recipe)
         remarks = []
-        if scored == self.dataset and split in self.splits:
-            remarks.append(f"the model was trained on these rows ({split}), so the score flatters it")
+        if split in self.splits and _shares_rows(self.dataset, recipe):
+            remarks.append(f"the split {split} holds the model's training rows, so the score flatters it")
 
         differences = []
-        if not _same_but_for_seed(self.dataset, recipe):
+        if not _is_same_task(self.dataset, recipe):
             trained_on = self.dataset.name if self.dataset.name != recipe.name else str(self.dataset)
             if trained_on == str(scored):
                 trained_on = f"another recipe of {recipe.name}"
@@ -56,16 +65,33 @@ class Provenance:
             differences.append(f"at {span(self.baud_gbd)} GBd, not {span(rates)}")
         if self.symbols and symbols and symbols != self.symbols:
             differences.append(f"with {self.symbols:,} symbols, not {symbols:,}")
+        if self.carrier_recovered is not None and recipe.kind.carrier_recovered is (not self.carrier_recovered):
+            has_or_lacks = "with" if self.carrier_recovered else "without"
+            remedy = ", so its symbols were turned into rings" if self.needs_rings(recipe) else ", unlike these data"
+            differences.append(f"{has_or_lacks} carrier recovery{remedy}")
         if differences:
             remarks.append("the model was trained " + "; ".join(differences))
         return "; ".join(remarks) or None
 
 
-def _same_but_for_seed(trained_on: Identity, recipe: Recipe) -> bool:
-    """A new seed draws new examples of the same kind, which is what a model is for."""
-    if recipe.kind.simulated and trained_on.name == recipe.name:
-        recipe = recipe.changed({"seed": trained_on.seed})
+def _shares_rows(trained_on: Identity, recipe: Recipe) -> bool:
+    """A simulation's random streams follow from its name and seed, whatever else `--set` changes."""
+    if recipe.kind.simulated:
+        return recipe.name == trained_on.name and recipe.seed == trained_on.seed
     return recipe.digest == trained_on.recipe_sha256
+
+
+def _is_same_task(trained_on: Identity, recipe: Recipe) -> bool:
+    """Another seed, or splits of other sizes, draw new examples of the same kind, which is what a model is for."""
+    if recipe.digest == trained_on.recipe_sha256:
+        return True
+    if not recipe.kind.simulated or recipe.name != trained_on.name:
+        return False
+    changes: dict[str, object] = {"seed": trained_on.seed}
+    if trained_on.official and trained_on.version in catalogue.versions(recipe.name):
+        changes["splits"] = catalogue.official(recipe.name, trained_on.version).splits
+    values = {key: getattr(recipe, key) for key in Recipe.model_fields} | changes
+    return Recipe.model_construct(**values).digest == trained_on.recipe_sha256  # type: ignore[arg-type]
 
 
 def _symbol_rates(recipe: Recipe, labels: Table) -> tuple[float, float] | None:

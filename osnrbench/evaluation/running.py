@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from osnrbench.data.inputs import Input
+from osnrbench.data.inputs import Input, InputLike
 from osnrbench.data.storage.examples import Examples
 from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation import batches, outputs
 from osnrbench.evaluation.estimator import MAX_OSNR_DB, Batch, Cost, Estimates, Estimator
 from osnrbench.evaluation.isolation import OutOfTime
 from osnrbench.evaluation.provenance import Provenance
+from osnrbench.features.feature import feature_of
+from osnrbench.features.turning import on_rings
 from osnrbench.memory import keep_freed_memory
 from osnrbench.progress import bar, say
 
@@ -154,6 +156,14 @@ def _checked(estimates: Estimates, model: Estimator, examples: Examples) -> Esti
     return replace(estimates, osnr_db=estimates.osnr_db.astype(float), format=format)
 
 
+def _as_trained(input: InputLike, provenance: Provenance | None, examples: Examples) -> InputLike:
+    """An input, made from symbols of the sort that the model learned from. `blind_snr` takes any sort."""
+    feature = feature_of(input)
+    if feature and feature.name != "blind_snr" and provenance and provenance.needs_rings(examples.recipe):
+        return on_rings(feature)
+    return input
+
+
 def run(
     model: Estimator,
     examples: Examples,
@@ -163,7 +173,9 @@ def run(
 ) -> Run:
     """Run a model on every example, in shuffled order. `workers` or `scheduler` make its costly features."""
     keep_freed_memory()
-    readers = [Input(examples, input, model.symbols if symbols is None else symbols) for input in model.inputs]
+    provenance = getattr(model, "provenance", None)
+    symbols = model.symbols if symbols is None else symbols
+    readers = [Input(examples, _as_trained(input, provenance, examples), symbols) for input in model.inputs]
     for reader in readers:
         reader.prepare(workers, scheduler)
     order = np.random.default_rng(0).permutation(len(examples))
@@ -188,5 +200,5 @@ def run(
         feature_flops=None if None in input_flops else sum(filter(None, input_flops)),
         symbols=readers[0].symbols,
         one_at_a_time=runner.one_at_a_time,
-        provenance=getattr(model, "provenance", None),
+        provenance=provenance,
     )

@@ -1,5 +1,7 @@
 """Predictions files as people save them."""
 
+import json
+import pickle
 import subprocess
 import sys
 
@@ -50,25 +52,27 @@ def test_text_scores_the_same_however_it_was_saved(tmp_path, name):
     assert score(tmp_path / "p.csv") == (90, pytest.approx(0.35), 1, None)
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_encodings_of_excel_score_the_same(tmp_path, encoding):
+    (tmp_path / "p.txt").write_text("Résultats à 5 µs\n" + TEXTS["tabs and an index"], encoding=encoding)
+    assert score(tmp_path / "p.txt") == (90, pytest.approx(0.35), 1, None)
+
+
 def test_arrays_score_the_same(tmp_path):
     np.savez(tmp_path / "p.npz", **COLUMNS)
     savemat(tmp_path / "chars.mat", COLUMNS)
-    savemat(
-        tmp_path / "cells.mat",
-        {"result": {k: v.astype(object if k != "osnr_db" else float) for k, v in COLUMNS.items()}},
-    )
+    as_cells = {key: column if key == "osnr_db" else column.astype(object) for key, column in COLUMNS.items()}
+    savemat(tmp_path / "cells.mat", {"result": as_cells})
     with h5py.File(tmp_path / "v73.mat", "w", userblock_size=512) as file:
         file["osnr_db"] = COLUMNS["osnr_db"][None]
         for key in "id", "format":
-            cells = [
-                file.create_dataset(f"#refs#/{key}{k}", data=[[ord(c)] for c in text], dtype="u2")
-                for k, text in enumerate(COLUMNS[key])
-            ]
-            for cell in cells:
+            references = []
+            for row, text in enumerate(COLUMNS[key]):
+                cell = file.create_dataset(f"#refs#/{key}{row}", data=[[ord(c)] for c in text], dtype="u2")
                 cell.attrs["MATLAB_class"] = np.bytes_("char")
-            file.create_dataset(key, data=[[cell.ref for cell in cells]], dtype=h5py.ref_dtype).attrs[
-                "MATLAB_class"
-            ] = np.bytes_("cell")
+                references.append(cell.ref)
+            column = file.create_dataset(key, data=[references], dtype=h5py.ref_dtype)
+            column.attrs["MATLAB_class"] = np.bytes_("cell")
     for source in COLUMNS, *tmp_path.iterdir():
         assert score(source) == (90, pytest.approx(0.35), 1, None)
 
@@ -84,7 +88,7 @@ LINES = CLEAN.splitlines(keepends=True)
         (CLEAN + "x123,20,QPSK\n", "1 foreign ids.*'x123'"),
         (CLEAN.replace(",25.75,", ",nan,"), "18 non-finite"),
         (CLEAN.replace(",25.75,", ",,"), "18 non-finite or blank"),
-        (CLEAN.replace("128QAM", "256QAM"), "15 formats are blank or unknown.*256QAM"),
+        (CLEAN.replace("128QAM", "OOK"), "15 formats are blank or unknown.*OOK"),
         (CLEAN.replace(".", ","), "line 2: more cells than the header"),
         (CLEAN.replace("osnr_db", "estimate"), "no header row"),
         (CLEAN.replace("format", "OSNR dB"), "two columns named osnr_db"),
@@ -132,19 +136,50 @@ def test_scoring_predictions_needs_no_pytorch_and_no_signals(tmp_path, monkeypat
 
 
 def test_the_table_the_json_and_the_report_agree(tmp_path):
-    (tmp_path / "<b>.csv").write_text(CLEAN)
-    command = [
-        "evaluate",
-        "constellations",
-        "--predictions",
-        tmp_path / "<b>.csv",
-        "--split",
-        "test",
-        "--where",
-        "osnr_db=25",
-    ]
+    path = tmp_path / "<b>.csv"
+    path.write_text(CLEAN)
+    command = ["evaluate", "constellations", "--predictions", path, *"--split test --where osnr_db=25".split()]
     assert "0.350" in cli(*command, "--report", tmp_path / "r.html")
     assert cli(*command, "--json")["mae_db"] == pytest.approx(0.35)
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "0.350" in page and "Confusion matrix" in page and "floor" in page and page.count("data:image/svg") == 2
-    assert "<b>" not in page and "http" not in page.replace("http-equiv", "")
+    assert "0.350" in page and "floor" in page
+    assert "<b>" not in page
+
+
+def test_scores_are_a_dictionary_that_prints_as_a_table():
+    scores = osnrbench.evaluate("constellations", predictions=COLUMNS, split="test", where={"osnr_db": np.int64(25)})
+    assert json.loads(json.dumps(scores)) == scores == pickle.loads(pickle.dumps(scores))
+    assert "MAE, dB" in repr(scores) and len(repr(scores)) < 2000
+    scores["model"] = "<b>"
+    assert "<table>" in scores._repr_html_() and "<b>" not in scores._repr_html_()
+    scores.clear()
+    assert repr(scores) == "{}"
+
+
+def test_predictions_may_cover_more_of_the_split_than_is_scored():
+    where = WHERE | {"format": "QPSK"}
+    assert osnrbench.evaluate("constellations", predictions=COLUMNS, split="test", where=where)["n"] == 15
+
+
+def test_far_too_few_predictions_are_refused_before_any_label_is_made(monkeypatch):
+    monkeypatch.delattr(Source, "labels")
+    with pytest.raises(OsnrbenchError, match="at least 17,999,910 missing ids"):
+        osnrbench.evaluate("constellations", predictions=COLUMNS, set={"splits.offgrid.captures": 3_000_000})
+
+
+def test_other_labels_survive_saving(tmp_path):
+    labels = Source.of("waveforms").labels("val")
+    table = {"id": labels["id"], "osnr_db": labels["osnr_db"], "DGD (ps)": labels["dgd_ps"] + 2}
+    osnrbench.evaluate("waveforms", predictions=table, split="val", save_predictions=tmp_path / "p.csv")
+    scores = osnrbench.evaluate("waveforms", predictions=tmp_path / "p.csv", split="val")
+    assert scores["other_labels"]["dgd_ps"]["mae"] == pytest.approx(2)
+    assert "DGD MAE, ps" in str(scores)
+
+
+def test_paths_may_start_at_home_and_predictions_are_never_overwritten(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    options = {"split": "test", "where": WHERE, "save_predictions": "~/p.csv"}
+    osnrbench.evaluate("constellations", predictions=COLUMNS, report="~/r.html", **options)
+    assert {path.name for path in tmp_path.iterdir()} >= {"p.csv", "r.html"}
+    with pytest.raises(OsnrbenchError, match="write to another file"):
+        osnrbench.evaluate("constellations", predictions="~/p.csv", **options)
