@@ -8,7 +8,10 @@ import numpy as np
 
 
 def read(split):
-    ids, levels, labels = [], [], []
+    """Each example's id, log power and OSNR."""
+    ids = []
+    levels = []
+    labels = []
     for path in sorted(Path(sys.argv[1], split).glob("*.h5")):
         with h5py.File(path) as shard:
             samples = shard["samples"][...] * shard["samples"].attrs["scale_factor"]
@@ -20,6 +23,8 @@ def read(split):
 
 _, level, osnr_db = read("val")  # "train" is larger
 line = np.polyfit(level, osnr_db, 1)
+
 ids, level, _ = read("offgrid")
-rows = [f"{name},{estimate:.4f}\n" for name, estimate in zip(ids, np.polyval(line, level), strict=True)]
+estimates = np.polyval(line, level)
+rows = [f"{name},{estimate:.4f}\n" for name, estimate in zip(ids, estimates, strict=True)]
 Path("predictions.csv").write_text("id,osnr_db\n" + "".join(rows))

@@ -14,5 +14,5 @@ def trees(histograms):
     return regressor.predict(histograms), classifier.predict(histograms)
 
 
-scores = osnrbench.evaluate("constellations", trees, inputs="histogram_128", save_predictions="predictions.csv")
+scores = osnrbench.evaluate("constellations", trees, inputs="histogram_128", save_predictions="trees.csv")
 print(f"MAE {scores['mae_db']:.2f} dB, format accuracy {scores['format_accuracy']:.1%}")

@@ -20,9 +20,6 @@ def declared_formats(model: Any) -> tuple[str, ...] | None:
     return None
 
 
-_declared_formats = declared_formats
-
-
 class FunctionEstimator:
     """Calls `function` with one float32 NumPy array per input. Its cost is unknown."""
 

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError
+
 from osnrbench.errors import OsnrbenchError
 from osnrbench.files.text import check_size
-
-try:
-    import onnx
-    import onnxruntime
-    from google.protobuf.message import DecodeError
-except ImportError:
-    raise OsnrbenchError("ONNX models need the extra [onnx]: pip install onnx onnxruntime") from None
 
 MAX_BYTES = 512 << 20  # of a file and its external data together
 Part = TypeVar("Part")

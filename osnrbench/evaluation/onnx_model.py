@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from osnrbench.errors import OsnrbenchError
 from osnrbench.evaluation import batches, onnx_file
 from osnrbench.evaluation.costs import onnx_flops
 from osnrbench.evaluation.estimator import Batch, Cost, Estimates
-from osnrbench.evaluation.onnx_file import onnx
 from osnrbench.evaluation.outputs import OUTPUTS, estimates_of
 from osnrbench.evaluation.provenance import Provenance
 

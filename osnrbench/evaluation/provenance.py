@@ -56,10 +56,9 @@ class Provenance:
 
         differences = []
         if not _is_same_task(self.dataset, recipe):
-            trained_on = self.dataset.name if self.dataset.name != recipe.name else str(self.dataset)
-            if trained_on == str(scored):
-                trained_on = f"another recipe of {recipe.name}"
-            differences.append(f"on {trained_on}, not {scored}")
+            is_namesake = (recipe.name, recipe.version) == (self.dataset.name, self.dataset.version)
+            other = "this other recipe" if recipe.kind.simulated else "these other captures"
+            differences.append(f"on {self.dataset}, not {other if is_namesake else scored}")
         rates = _symbol_rates(recipe, labels)
         if self.baud_gbd and rates and not _within(rates, self.baud_gbd):
             differences.append(f"at {span(self.baud_gbd)} GBd, not {span(rates)}")

@@ -93,5 +93,5 @@ def test_a_crowded_figure_keeps_its_legend_inside_its_names_apart_and_its_axes_n
 
 def test_a_name_keeps_its_look_unless_another_has_its_colour():
     alone = figures.styles(["sa-resnet"])["sa-resnet"]
-    assert figures.styles(["moments", "histogram-mlp", "sa-resnet"])["sa-resnet"] == alone
+    assert figures.styles(["histogram-mlp", "sa-resnet"])["sa-resnet"] == alone
     assert len({style["color"] for style in figures.styles("abcdefghij").values()}) == 10

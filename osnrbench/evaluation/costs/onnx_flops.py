@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import onnx
 
 from osnrbench.evaluation import onnx_file
 from osnrbench.evaluation.costs import onnx_operations
 from osnrbench.evaluation.costs.onnx_operations import Node
 from osnrbench.evaluation.estimator import Cost
-from osnrbench.evaluation.onnx_file import onnx
 
 Values = Mapping[str, Any]  # arrays, or lists of them, by their names in a graph
 _INDEX_TYPES = (onnx.TensorProto.INT64, onnx.TensorProto.INT32)  # tensors of shapes and indices are not learned

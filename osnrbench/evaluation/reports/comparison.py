@@ -26,7 +26,7 @@ def _other_mae(scores: text.Scores, name: str) -> float | None:
 def models_table(comparison: Comparison) -> list[list[str]]:
     """One row for each model, in the order given. A column that no model fills is left out."""
     others = _other_labels(comparison)
-    header = ["Model", "MAE, dB", "95 % interval", "RMSE, dB", "±0.5 dB", "Format"]
+    header = ["Model", "MAE, dB", "95 % interval", "RMSE, dB", "Within 0.5 dB", "Format accuracy"]
     header += [*(text.OTHER_TITLES[name] for name in others), "Total FLOPs", "Parameters", "Bytes"]
     rows = [header]
     for scores in comparison["models"]:
@@ -58,7 +58,7 @@ def pairs_table(comparison: Comparison) -> list[list[str]]:
 def _caption(comparison: Comparison) -> str:
     """The examples, and then whatever sets a model apart."""
     models = comparison["models"]
-    sentences = [text.examples_line(models[0]) + ".", "Percentages are the shares of examples that are right."]
+    sentences = [text.examples_line(models[0]) + "."]
     lengths = {scores["model"]: scores["symbols"] for scores in models if scores["symbols"]}
     if len(set(lengths.values())) > 1:
         sentences.append("Symbols seen: " + "; ".join(f"{name} {count:,}" for name, count in lengths.items()) + ".")

@@ -11,6 +11,7 @@ from osnrbench.files.spreadsheet import csv_cell
 Rows = Sequence[Sequence[object]]  # None is an empty cell
 Section = str | tuple[Rows, int]  # a line of text, or a table and how many of its columns are text
 
+LONGEST_HEADING = 8  # characters on one line of LaTeX
 # An underscore inside a word, and a "<" before a space, mean nothing to Markdown.
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|&~$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = {
@@ -64,9 +65,22 @@ def _latex_cell(cell: object) -> str:
     return "".join(_LATEX.get(character, character) for character in text)
 
 
+def _latex_heading(cell: object) -> str:
+    """A long heading goes on two lines, since the numbers under it are narrow."""
+    first, _, last = one_line(cell).rpartition(" ")
+    if not first or len(one_line(cell)) <= LONGEST_HEADING:
+        return _latex_cell(cell)
+    if last == "dB" and not first.endswith(",") and " " in first:  # a number keeps its unit
+        first, _, number = first.rpartition(" ")
+        last = f"{number} {last}"
+    return rf"\shortstack[r]{{{_latex_cell(first)}\\{{}}{_latex_cell(last)}}}"
+
+
 def latex(rows: Rows, left: int = 1, caption: str = "") -> str:
     """A `tabular` for the booktabs package; with a caption, inside a `table`."""
-    header, *body = [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
+    headings = [*map(_latex_cell, rows[0][:left]), *map(_latex_heading, rows[0][left:])]
+    cells = [headings, *(map(_latex_cell, row) for row in rows[1:])]
+    header, *body = [" & ".join(row) + r" \\" for row in cells]
     columns = "l" * left + "r" * (len(rows[0]) - left)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
     lines += [r"\bottomrule", r"\end{tabular}"]
