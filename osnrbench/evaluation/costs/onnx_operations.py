@@ -233,7 +233,7 @@ def _tree_steps(attributes: Mapping[str, Any]) -> float:
         roots = [(0, number) for number in attributes["tree_roots"]]
     else:
         columns = [attributes[f"nodes_{name}"] for name in ("treeids", "nodeids", "truenodeids", "falsenodeids")]
-        first_of_tree = {}
+        first_of_tree: dict[int, tuple[int, int]] = {}
         for mode, tree, number, if_true, if_false in zip(attributes["nodes_modes"], *columns, strict=True):
             first_of_tree.setdefault(tree, (tree, number))
             if mode != b"LEAF":

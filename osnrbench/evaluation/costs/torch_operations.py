@@ -145,11 +145,10 @@ def _sequences(name: str, args: Arguments, out: Any) -> Counted | None:
         return "recurrent", _recurrent_layer(args[0], args[1], args[2])
     if name in ("quantized_lstm", "quantized_gru"):
         cells = next(arg for arg in args if isinstance(arg, list) and isinstance(arg[0], torch.ScriptObject))
-        weights = [[packed.__getstate__()[0][0] for packed in cell.__getstate__()[0][4]] for cell in cells]
-        return "recurrent", sum(_recurrent_layer(args[0], *pair) for pair in weights)
+        layers = [_packed_weights(cell) for cell in cells]
+        return "recurrent", sum(_recurrent_layer(args[0], *pair) for pair in layers)
     if name.startswith("quantized_") and name.endswith("_cell_dynamic"):
-        weights = [packed.__getstate__()[0][0] for packed in args[2:4]]
-        return "recurrent", _recurrent_layer(args[0], *weights)
+        return "recurrent", _recurrent_layer(args[0], _unpacked(args[2]), _unpacked(args[3]))
     if name.startswith("_scaled_dot_product"):
         query, key, value = args[:3]
         return "attention", formulas.attention(query[..., 0].numel(), key.shape[-2], key.shape[-1], value.shape[-1])
@@ -158,6 +157,18 @@ def _sequences(name: str, args: Arguments, out: Any) -> Counted | None:
         n = math.prod(signal.shape[axis] for axis in args[1])
         return "fft", formulas.fft(signal.numel() // n, n, real=name != "_fft_c2c")
     return None
+
+
+def _unpacked(packed: Any) -> torch.Tensor:
+    """The weight of a quantised linear layer, whose saved state is ((weight, bias), ...)."""
+    (weight, _), *_ = packed.__getstate__()
+    return weight
+
+
+def _packed_weights(cell: Any) -> list[torch.Tensor]:
+    """The input's and the state's weights of a quantised recurrent layer, which its saved state lists last."""
+    (*_, linear_layers), *_ = cell.__getstate__()
+    return list(map(_unpacked, linear_layers))
 
 
 def _recurrent_layer(sequence: torch.Tensor, input_weight: torch.Tensor, state_weight: torch.Tensor) -> int:

@@ -25,7 +25,7 @@ LINE = {"linewidth": 1.2, "markersize": 3.5}
 def _draw_errors(axes: Any, models: Sequence[Scores], style: Mapping[str, Style]) -> list[Any]:
     """MAE in each 1 dB bin of OSNR, over all formats. Returns each model's line."""
     lines = []
-    errors_db = []
+    errors_db: list[float] = []
     for scores in models:
         curve = {int(level): part["mae_db"] for level, part in scores["by_osnr"].items()}
         lines += axes.plot(list(curve), list(curve.values()), **LINE, **style[scores["model"]])
