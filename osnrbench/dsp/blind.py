@@ -8,7 +8,7 @@ separate. The constant-modulus criterion then corrects the rest, where the data 
 import numpy as np
 from scipy import fft, linalg
 
-from osnrbench.dsp import patterns
+from osnrbench.dsp import patterns, separation
 from osnrbench.dsp.clock import whitening
 from osnrbench.dsp.filters import TAP_TIMES, FilterBank, response
 from osnrbench.dsp.frontend import middle
@@ -19,6 +19,8 @@ ROLL_OFFS = (0.1, 0.5)  # of the first filter: a sharper one needs more taps, a 
 
 WHITENING_LAGS = 10  # in symbols
 COPY_TERM = 0.25  # a copy's term in the cepstrum is 0.5 to 1
+
+SHAPED_KURTOSIS = 1.8  # above this, rings separate the polarisations better than any moment
 
 REACHES = (8, 2)  # in symbols: the second is tried if the first colours the output
 MOST_COLOUR = 0.015  # that may be added (see `patterns.colour`)
@@ -31,7 +33,7 @@ MOST_OVERLAP = 0.5
 LAGGING = 0.12  # an output whose kurtosis is this much above the other's is begun again, opposite to it
 
 _GRID = 128  # frequencies per symbol rate on which the first filter is designed
-_PAULI = np.array([[[1, 0], [0, -1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]]])
+
 
 
 def kurtosis(symbols: np.ndarray) -> np.ndarray:
@@ -115,38 +117,13 @@ def matched_start(samples: np.ndarray, roll_off: float) -> np.ndarray:
     return (states.conj().T @ balance)[..., None] * taps[:, None]
 
 
-def separation(pair: np.ndarray) -> tuple[np.ndarray, float]:
-    """The rotation that best separates two mixed polarisations.
-
-    For independent signals, the Stokes parameter |x|² − |y|² has the variance κx + κy − 2 and the other two
-    have 2. So the axis of least variance in Stokes space is that of the signals.
-
-    Args:
-        pair: White symbols of shape (2, symbols).
-
-    Returns:
-        A unitary matrix to multiply them by, and that least variance over the mean of all three.
-
-    Example:
-        >>> qpsk = 1j ** np.random.default_rng(0).integers(4, size=(2, 2000))
-        >>> mixed = np.array([[0.8, 0.6], [-0.6, 0.8]]) @ qpsk
-        >>> kurtosis(separation(mixed)[0] @ mixed).round(2)
-        array([1., 1.])
-    """
-    cross = 2 * pair[0].conj() * pair[1]
-    stokes = np.stack([abs(pair[0]) ** 2 - abs(pair[1]) ** 2, cross.real, cross.imag])
-    variances, axes = np.linalg.eigh((stokes @ stokes.T).astype(float))
-    _, states = np.linalg.eigh(np.tensordot(axes[:, 0], _PAULI, 1))
-    return states.conj().T, float(variances[0] / (variances.mean() + 1e-30))
-
-
 def _separated(bank: FilterBank, weights: np.ndarray) -> np.ndarray:
     """Rotate the outputs apart. The edges give the states' delays only up to whole symbols, so try those too."""
     first, second = bank.apply(weights)
     chance = 8 / np.sqrt(bank.symbols)  # by which a wrong delay can look better
     trials = {}
     for shift in 0, 1, -1, 2, -2:
-        rotation, variance = separation(np.stack([first, np.roll(second, shift)]))
+        rotation, variance = separation.by_variance(np.stack([first, np.roll(second, shift)]))
         trials[shift] = variance + chance * bool(shift), rotation
     shift = min(trials, key=lambda shift: trials[shift][0])
     shifted = np.stack([np.roll(weights[0], shift, axis=-1), np.roll(weights[1], -shift, axis=-1)])
@@ -281,6 +258,11 @@ def equalise(samples: np.ndarray, roll_off: float = 0.2) -> tuple[np.ndarray, np
         start = _separated(bank, start)
     start = _x_first(start)
     first_outputs = bank.apply(start)
+    looks_gaussian = len(samples) == 2 and kurtosis(first_outputs).min() > SHAPED_KURTOSIS
+    if looks_gaussian and (rotation := separation.by_rings(first_outputs)) is not None:
+        start = _x_first(np.tensordot(rotation, start, 1))
+        return start, kurtosis(bank.apply(start))
+
     most_colour = patterns.colour(first_outputs) + MOST_COLOUR + 40 / bank.symbols
     free_reach = patterns.shortest_copy(first_outputs) - 2
 

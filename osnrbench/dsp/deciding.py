@@ -57,6 +57,7 @@ class Decider:
 
     Args:
         output: Roughly equalised symbols at any scale, still turning with the carrier.
+        like: A decider whose guess at the format is to be used.
 
     Example:
         >>> qpsk = (1j ** np.random.default_rng(0).integers(4, size=2000)).astype(np.complex64)
@@ -65,8 +66,9 @@ class Decider:
         ('QPSK', 0.01)
     """
 
-    def __init__(self, output: np.ndarray) -> None:
-        guess = best_fit(unit_power(middle(output, GUESS_SYMBOLS) + np.float32(1e-15)))
+    def __init__(self, output: np.ndarray, like: "Decider | None" = None) -> None:
+        guess = like.guess if like else best_fit(unit_power(middle(output, GUESS_SYMBOLS) + np.float32(1e-15)))
+        self.guess: Guess = guess
         self.format = guess.format
         self.shaping = guess.shaping
         alphabet = points(guess.format)
@@ -83,7 +85,7 @@ class Decider:
         self._loop = DecisionLoop(found.symbols, found.turn, alphabet, priors, near, noise, guess.walk)
         self._offset = found.offset
         self._ramp = phasor(-found.offset * np.arange(len(output)))
-        self.flops = guess.flops + found.flops
+        self.flops = found.flops + (0 if like else guess.flops)
         self.decide(output)
 
     @property

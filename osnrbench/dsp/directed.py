@@ -16,6 +16,8 @@ from osnrbench.dsp.filters import REACH, FilterBank
 MOST_PASSES = 12
 SETTLED = 0.01  # a pass that moves the output by less than this share of the noise power is the last
 USELESS_CURVATURE = 0.04  # below this, decisions only repeat their input
+SURE_CURVATURE = 0.4
+ALIKE_DB = 0.7  # the most by which two outputs' noise may differ under one guess
 GUESS_AGAIN_DB = 0.7  # once the noise has fallen by this much, the format and carrier are found afresh
 SYMBOLS_PER_TAP = 50  # with fewer, the filter would absorb more than 0.1 dB of noise
 LEAST_REACH = 5  # symbols on each side, however short the capture
@@ -55,6 +57,18 @@ def _fit_residue(
         left -= part
         fitted += count
     return error - left, left, fitted
+
+
+def _first_deciders(outputs: np.ndarray) -> list[Decider]:
+    """One decider per output. Polarisations nearly always share a format, so a sure guess is tried on both."""
+    first = Decider(outputs[0])
+    if len(outputs) == 1:
+        return [first]
+    if first.curvature > SURE_CURVATURE:
+        second = Decider(outputs[1], like=first)
+        if abs(10 * np.log10(second.noise / first.noise)) < ALIKE_DB:
+            return [first, second]
+    return [first, Decider(outputs[1])]
 
 
 def _find_carrier(samples: np.ndarray, deciders: Sequence[Decider], spurs: Sequence[float]) -> None:
@@ -105,7 +119,7 @@ def refine(
     image_bank = None if image is None else FilterBank(image)
     outputs = bank.apply(weights)
     slopes = bank.apply(np.roll(weights, 1, axis=-1) - np.roll(weights, -1, axis=-1))
-    deciders = [Decider(output) for output in outputs]
+    deciders = _first_deciders(outputs)
     _find_carrier(samples, deciders, spurs)
     copy_lag = patterns.shortest_copy([decider.decisions for decider in deciders])
 

@@ -18,6 +18,7 @@ from osnrbench.dsp import (
     readings,
     resampling,
     residue,
+    separation,
     timing,
 )
 from osnrbench.dsp.filters import REACH, TAP_TIMES, TAPS, FilterBank
@@ -116,7 +117,7 @@ def test_the_filter_bank_equals_its_sum_and_fits_by_least_squares():
 def test_the_second_order_start_and_one_rotation_open_the_eye():
     samples = true_samples(Bench(format="QPSK", snr_db=30, dgd=0.3))
     mixed = FilterBank(samples).apply(blind.matched_start(samples, roll_off=0.2))
-    rotation, _ = blind.separation(mixed)
+    rotation, _ = separation.by_variance(mixed)
     assert blind.kurtosis(rotation @ mixed).max() < 1.02
 
 
