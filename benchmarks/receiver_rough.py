@@ -76,7 +76,7 @@ def mixed(rng):
         symbols=int(rng.choice([5000, 12_000, 30_000])),
         baud_gbd=baud_gbd,
         samples_per_symbol=float(needed * (8 / needed) ** (rng.random() ** 2)),
-        snr_db=rng.uniform(11, 14) + 3 * (format == "16QAM"),
+        snr_db=rng.uniform(11, 14) + 0.5,
         roll_off=roll_off,
         prbs=[None, 15, 15, 11, 9, 7][rng.integers(6)],
         q_delay=int(rng.integers(12, 50)),

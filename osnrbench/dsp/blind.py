@@ -35,7 +35,6 @@ LAGGING = 0.12  # an output whose kurtosis is this much above the other's is beg
 _GRID = 128  # frequencies per symbol rate on which the first filter is designed
 
 
-
 def kurtosis(symbols: np.ndarray) -> np.ndarray:
     """E|y|⁴ / (E|y|²)² along the last axis: 1 for QPSK, 1.32 for 16QAM and 2 for noise.
 

@@ -12,7 +12,7 @@ import numpy as np
 from osnrbench.dsp import carrier, soft
 from osnrbench.dsp.frontend import middle
 from osnrbench.dsp.loop import DecisionLoop
-from osnrbench.dsp.recognition import best_fit
+from osnrbench.dsp.recognition import Guess, best_fit
 from osnrbench.signals.draws import phasor
 from osnrbench.signals.symbols import points, shaped, unit_power
 
