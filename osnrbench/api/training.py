@@ -168,10 +168,3 @@ def export(
     with replacing(path) as temporary:
         temporary.write_bytes(graph)
     return path
-
-
-def run(*arguments: Any, **options: Any) -> Path:
-    """Moved to `training.jobs.run`."""
-    from osnrbench.training import jobs
-
-    return jobs.run(*arguments, **options)

@@ -89,6 +89,8 @@ def _make_network(
             from osnrbench.training.quantisation import quantise
 
             network = _start(card, training, original, module)
+            if original:  # these rows only set ranges; all that it knows, it learned from the original's
+                network.card = network.card.changed(trained_on=original[0].trained_on)
             graph = quantise(network, training).SerializeToString()
             return Made(network.card.changed(parameters=neural.parameter_count(network)), {}, graph)
 

@@ -14,7 +14,6 @@ from osnrbench.evaluation.onnx_child import open_onnx
 from osnrbench.features.feature import Feature
 from osnrbench.files.places import expand
 from osnrbench.training import architectures, recipes, saved
-from osnrbench.training.making import make as make
 from osnrbench.training.own import NOTHING, Own
 from osnrbench.training.provenance import provenance_of
 from osnrbench.training.saved import Card, Weights
