@@ -252,6 +252,8 @@ def equalise(samples: np.ndarray, roll_off: float = 0.2) -> tuple[np.ndarray, np
     """
     part = middle(samples, 2 * SYMBOLS)
     bank = FilterBank(part)
+    if bank.power == 0:  # silence
+        return np.eye(len(part))[..., None] * (TAP_TIMES == 0), np.full(len(part), 2.0)
     start = matched_start(part, roll_off)
     if len(samples) == 2:
         start = _separated(bank, start)

@@ -144,7 +144,7 @@ class Decider:
             decisions=self.decisions,
             format=self.format,
             shaping=self.shaping,
-            noise=self.noise * overfit,
+            noise=float(self.noise * overfit),
             overfit_db=float(10 * np.log10(overfit)),
             curvature=self.curvature,
             frequency=self.frequency(),
