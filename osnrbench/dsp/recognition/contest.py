@@ -45,6 +45,7 @@ TRIAL_CARRIERS = (Carrier(1e-5, still=True), Carrier(carrier.PHASE_WALK, still=F
 WALKS = (1e-6, 2e-5, 2e-4, 1.5e-3)  # rad² per symbol: linewidths of 5 kHz to 7 MHz at 28 GBd
 TRIAL_PASSES = 2
 FULL_PASSES = 4
+BLURRED_RESOLUTION = 4.5  # spacing² / noise below which the leader may only be filling a sparser format's tails
 PLAIN_RESOLUTION = 6.0  # above this spacing² / noise, a denser grid cannot pass for an unshaped format
 
 
@@ -132,11 +133,12 @@ def _finalists(fits: list[Fit], allowance: Allowance) -> list[Fit]:
     """The best fit of each candidate, with and without shaping, if it is near enough to the leader."""
     leader = max(fits, key=evidence)
     best = {(fit.candidate, fit.shaping > 0): fit for fit in sorted(fits, key=evidence)}
+    for_simpler = SPARSER_ALLOWANCE if leader.resolution < BLURRED_RESOLUTION else TRIAL_ALLOWANCE
 
     def is_near(fit: Fit) -> bool:
         is_simpler = len(fit.candidate.points) < len(leader.candidate.points)
         is_simpler |= fit.candidate is leader.candidate and not fit.shaping
-        lag = (SPARSER_ALLOWANCE if is_simpler else allowance).on(len(fit.turned))
+        lag = (for_simpler if is_simpler else allowance).on(len(fit.turned))
         return fit.evidence > leader.evidence - lag
 
     return [fit for fit in best.values() if is_near(fit)]
@@ -168,20 +170,32 @@ def _denser_fit(window: Window, leader: Fit) -> list[Fit]:
     return [max(fits, key=evidence)]
 
 
-def hold(window: Window, candidates: list[Candidate]) -> Outcome:
-    """Find the candidate that explains the window best, and those that come too near to it."""
-    fits = _full_fits(window, _finalists(trials(window, candidates), TRIAL_ALLOWANCE))
-    if len(candidates) > 1:
-        fits += _denser_fit(window, max(fits, key=standing))
-    models = [fit_noise(fit) for fit in _finalists(fits, NOISE_ALLOWANCE)]
+def _ranked(models: list[NoiseModel]) -> Outcome:
     winner = max(models, key=lambda model: standing(model.fit))
     best = winner.fit
-
     tied = []
     twins = []
     for fit in (model.fit for model in models if model.fit.candidate is not best.candidate):
+        # Rarity may settle a near tie, but may not overrule the symbols.
         if standing(fit) > standing(best) - MARGIN or fit.evidence > best.evidence + 2 * MARGIN:
             tied.append(fit.candidate)
         elif fit.evidence > best.evidence - MARGIN:
             (twins if are_twins(fit, best) else tied).append(fit.candidate)
     return Outcome(winner, tied, twins)
+
+
+def hold(window: Window, candidates: list[Candidate]) -> Outcome:
+    """Find the candidate that explains the window best, and those that come too near to it."""
+    fits = _full_fits(window, _finalists(trials(window, candidates), TRIAL_ALLOWANCE))
+    if len(candidates) > 1:
+        fits += _denser_fit(window, max(fits, key=standing))
+    return _ranked([fit_noise(fit) for fit in _finalists(fits, NOISE_ALLOWANCE)])
+
+
+def settle(fit: Fit, twins: list[Candidate]) -> Outcome:
+    """The outcome between a winner, now fitted to the whole trace, and the twins that its middle left open."""
+    rivals = [as_twin(fit, twin) for twin in twins if twin.supported]
+    if any(rival.evidence > fit.evidence + MARGIN for rival in rivals):
+        return _ranked([fit_noise(one) for one in (fit, *rivals)])
+    still_twins = [rival.candidate for rival in rivals if rival.evidence > fit.evidence - MARGIN]
+    return Outcome(fit_noise(fit), [], still_twins)

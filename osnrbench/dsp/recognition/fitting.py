@@ -6,7 +6,7 @@ leakage, IQ imbalance, compression, and each ring's own radius. Expectation–ma
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +73,7 @@ class Fit:
     drive: np.ndarray  # of each, from `relative_drive`
     turned: np.ndarray  # the symbols with the carrier removed
     turn: np.ndarray  # the phasors that removed the phase
+    tracking: float  # one less the phase tracker's decay
     offset: float  # the frequency that was removed, in turns per symbol
     flops: float
 
@@ -85,6 +86,18 @@ class Fit:
     def snr_db(self) -> float:
         """Without the distortions, and as if the noise were Gaussian."""
         return float(10 * np.log10(self.signal / self.noise))
+
+    @cached_property
+    def priors(self) -> np.ndarray:
+        """The probability of each of the `ideal` points."""
+        pilots = len(self.ideal) - len(self.candidate.points)
+        return _priors(self.candidate, self.shaping, pilots, self.pilot_share)
+
+    @cached_property
+    def shaped_power(self) -> np.ndarray:
+        """−d ln(prior) / d shaping for each of those: its power above the mean, and 0 for a pilot."""
+        pilots = len(self.ideal) - len(self.candidate.points)
+        return np.pad(self.candidate.power - self.signal, (0, pilots))
 
     def start(self) -> Start:
         """Where to begin another fit."""
@@ -102,11 +115,11 @@ class Fit:
         return np.minimum.reduce(distances) ** 2
 
 
-def priors_with_pilots(candidate: Candidate, shaping: float | np.ndarray, pilots: int, share: float) -> np.ndarray:
-    """The probability of each of the format's points, then of each pilot, on a last axis."""
+def _priors(candidate: Candidate, shaping: float, pilots: int, share: float) -> np.ndarray:
+    """The probability of each of the format's points, then of each pilot."""
     of_data = candidate.priors(shaping) * (1 - share)
-    of_pilots = np.full((*of_data.shape[:-1], pilots), share / max(pilots, 1))
-    return np.concatenate([of_data, of_pilots], axis=-1)
+    of_pilots = np.full(pilots, share / max(pilots, 1))
+    return np.concatenate([of_data, of_pilots])
 
 
 def relative_drive(candidate: Candidate, shaping: float, ideal: np.ndarray) -> np.ndarray:
@@ -201,7 +214,7 @@ def fit(symbols: np.ndarray, times: np.ndarray, start: Start, lasers: Carrier, p
         symbols=recovered.symbols[present],
         turn=recovered.turn[present],
         points=geometry.ideal,
-        priors=priors_with_pilots(candidate, shaping, pilots, pilot_share),
+        priors=_priors(candidate, shaping, pilots, pilot_share),
         near=soft.nearest(geometry.ideal.tobytes(), rivals),
         noise=start.noise,
         walk=lasers.walk,
@@ -214,14 +227,15 @@ def fit(symbols: np.ndarray, times: np.ndarray, start: Start, lasers: Carrier, p
         pilot_share = min(float(decisions.counts[data_points:].sum()) / count, LARGEST_PILOT_SHARE)
         if start.shaping:
             shaping = _reshape(candidate, shaping, decisions.counts[:data_points])
-        loop.priors = priors_with_pilots(candidate, shaping, pilots, pilot_share)
+        loop.priors = _priors(candidate, shaping, pilots, pilot_share)
         loop.track(decisions)
     noise = loop.noise
     turned = loop.turned()
     decisions = loop.decide(turned, tally=False)
 
     # The tracker follows noise as far as its decisions are in doubt, and the more so the faster it is.
-    charge += count * (1 - loop.decay(decisions)) * (1 - decisions.information) / 4
+    tracking = 1 - loop.decay(decisions)
+    charge += count * tracking * (1 - decisions.information) / 4
     charge += SHAPING_CHARGE * (shaping > 0) + FREQUENCY_CHARGE * (not lasers.still)
     return Fit(
         candidate=candidate,
@@ -236,6 +250,7 @@ def fit(symbols: np.ndarray, times: np.ndarray, start: Start, lasers: Carrier, p
         drive=geometry.drive,
         turned=turned,
         turn=loop.turn,
+        tracking=tracking,
         offset=recovered.offset,
         flops=recovered.flops + count * passes * (LOOP_FLOPS + soft.FLOPS_PER_POINT * loop.near.shape[1]),
     )

@@ -10,7 +10,6 @@ from osnrbench.dsp.recognition.candidates import Candidate, candidate_for, known
 from osnrbench.dsp.recognition.contest import Outcome, Window
 from osnrbench.dsp.recognition.fitting import Fit
 from osnrbench.dsp.recognition.measuring import measure
-from osnrbench.dsp.recognition.noise import fit_noise
 from osnrbench.dsp.recognition.steady import Part
 from osnrbench.dsp.recognition.verdict import Verdict
 from osnrbench.signals import formats
@@ -19,7 +18,10 @@ from osnrbench.signals.formats import Format
 MIN_SYMBOLS = 500
 MIN_STEADY_SYMBOLS = 400
 MEASURED_SYMBOLS = 1_000_000  # which give the SNR to 0.01 dB
-CONTEST_SYMBOLS = (4096, 24_576)  # the second is used only if the first leaves a doubt
+CONTEST_SYMBOLS = (4096, 16_384)  # the second is used only if the first leaves a doubt
+SAMPLE_SYMBOLS = 4096  # that are enough for a median
+WIDEST_RANGE = 1e12  # of amplitudes above the usual one; oscilloscopes write 9.9e37 for an overflow
+TALLEST_SPIKE = 1e3  # at unit power, which keeps fourth powers within float32
 LEVELS = 3  # of power that are tried, since the longest may be silence or noise
 DC_SIGMAS = 3.5  # standard errors from which a mean is an offset, not the symbols' own
 TAME_QUANTILE = 0.9  # values beyond three times this quantile of the amplitude take no part in that mean
@@ -56,9 +58,21 @@ def _middle(length: int, count: int) -> slice:
     return slice(start, min(start + count, length))
 
 
+def _rescaled(trace: np.ndarray) -> np.ndarray:
+    """A complex128 copy whose usual amplitude is near 1, so that no power overflows or vanishes."""
+    values = np.array(trace, complex)
+    parts = values.view(float)
+    parts /= abs(parts).max() or 1.0
+    sample = abs(values[:: 1 + len(values) // SAMPLE_SYMBOLS])
+    usual = max(np.median(sample[sample > 0]), 1e-300) if sample.any() else 1.0
+    parts /= usual
+    parts.clip(-WIDEST_RANGE, WIDEST_RANGE, out=parts)
+    return values
+
+
 def _offset(values: np.ndarray) -> complex:
     """The DC offset, without spikes; 0 if the symbols' own mean could be as large."""
-    sample = values[:: 1 + len(values) // 4096]
+    sample = values[:: 1 + len(values) // SAMPLE_SYMBOLS]
     median = complex(np.median(sample.real), np.median(sample.imag))
     ceiling = 3 * np.quantile(abs(sample - median), TAME_QUANTILE)
     tame = values[abs(values - median) <= ceiling]
@@ -92,13 +106,14 @@ class _Trace:
         power = abs(values) ** 2
         gross = power > steady.GROSS_POWER * steady.usual_power(power)
         usual = max(float(power.mean(where=~gross)), 1e-30)
-        return _Steady((values * usual**-0.5).astype(np.complex64), gross, abs(offset) ** 2 / usual)
+        parts = (values.view(float) * usual**-0.5).clip(-TALLEST_SPIKE, TALLEST_SPIKE)
+        return _Steady(parts.astype(np.float32).view(np.complex64), gross, abs(offset) ** 2 / usual)
 
     def refusal(self, part: Part, reason: str) -> Verdict:
         symbols = self.steady(part).symbols
         return Verdict(reason=reason, used=part.indices, left_out=part.left_out, given=symbols, symbols=symbols)
 
-    def misfit(self, window: Window, outcome: Outcome) -> str | None:
+    def objection(self, window: Window, outcome: Outcome) -> str | None:
         """Why the winner is no answer. A format that the caller gave is spared the doubts about others."""
         if len(self.candidates) == 1:
             return objections.misfit(window, outcome.winner, self.candidates[0].name)
@@ -113,26 +128,28 @@ def _choose(trace: _Trace, part: Part, found: _Steady) -> tuple[Outcome, str | N
     """The contest on the middle symbols, then on more of them while it leaves a doubt."""
     symbols = found.symbols[~found.gross]
     indices = part.indices[~found.gross]
-    candidates = trace.candidates
     for count in CONTEST_SYMBOLS:
         middle = _middle(len(symbols), count)
         level = float(np.mean(abs(symbols[middle]) ** 2)) or 1.0
         window = _window(symbols[middle] * level**-0.5, indices[middle])
-        outcome = contest.hold(window, candidates)
-        reason = trace.misfit(window, outcome)
-        if count >= len(symbols) or not (reason or outcome.twins):
+        outcome = contest.hold(window, trace.candidates)
+        reason = trace.objection(window, outcome)
+        if count >= len(symbols) or not reason:
             break
-        if not reason:
-            candidates = [outcome.winner.fit.candidate, *outcome.twins]
     return outcome, reason
 
 
-def _without_errors(part: Part, fit: Fit, gross: np.ndarray) -> Part:
-    """Leave out the bursts and spikes that a fit to the whole part shows."""
+def _without_errors(part: Part, fit: Fit, gross_count: int) -> Part:
+    """Leave out the bursts, odd pilots and spikes that a fit to the whole part shows."""
     squared_errors = fit.squared_errors()
     in_burst = steady.bursts(squared_errors, fit.noise)
-    is_spike = steady.spikes(squared_errors[~in_burst], fit.noise, gross[~in_burst])
-    return part.without(in_burst, steady.BURSTS).without(is_spike, steady.SPIKES)
+    part = part.without(in_burst, steady.BURSTS)
+    squared_errors = squared_errors[~in_burst]
+
+    is_pilot = steady.pilots(squared_errors, fit.noise, part.indices)
+    part = part.without(is_pilot, steady.PILOTS)
+    squared_errors = squared_errors[~is_pilot]
+    return part.without(steady.spikes(squared_errors, fit.noise, gross_count), steady.SPIKES)
 
 
 def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
@@ -148,7 +165,7 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
     chosen = outcome.winner.fit
     window = _window(found.symbols, part.indices)
     fit = window.fit(chosen.start(), chosen.carrier, contest.FULL_PASSES)
-    clean = _without_errors(part, fit, found.gross)
+    clean = _without_errors(part, fit, int(found.gross.sum()))
     spoilt = 1 - len(clean.indices) / len(part.indices)
     if may_repeat and spoilt > SPOILT_SHARE:
         return _judge(trace, clean, may_repeat=False)
@@ -160,10 +177,10 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
     if spoilt:
         window = _window(trace.steady(clean).symbols, clean.indices)
         fit = window.fit(fit.start(), fit.carrier, contest.FULL_PASSES)
-    model = fit_noise(fit)
-    if reason := objections.misfit(window, model, f"{fit.candidate.name} throughout"):
+    outcome = contest.settle(fit, outcome.twins)
+    if reason := trace.objection(window, outcome):
         return trace.refusal(clean, reason)
-    return measure(clean, window, model, outcome.twins)
+    return measure(clean, window, outcome.winner, outcome.twins)
 
 
 def _judge_levels(trace: _Trace, whole: Part) -> Verdict:
@@ -210,15 +227,14 @@ def identify(trace: np.ndarray, format: str | Format | None = None) -> Verdict:
         candidates = [candidate_for(formats.named(format) if isinstance(format, str) else format)]
 
     read = _middle(len(trace), MEASURED_SYMBOLS)
-    values = np.array(trace[read], complex)
-    values /= abs(values.view(float)).max() or 1.0
+    values = _rescaled(trace[read])
     unread = len(trace) - len(values)
     whole = Part(np.arange(len(values)), {steady.BEYOND_LIMIT: unread} if unread else {})
     judged = _Trace(values, candidates)
 
     moving = whole.without(steady.stuck(values), steady.DROPOUTS)
     sample = values[moving.indices] if len(moving.indices) else values
-    if reason := objections.no_received_signal(sample[:: 1 + len(sample) // CONTEST_SYMBOLS[0]]):
+    if reason := objections.no_received_signal(sample[:: 1 + len(sample) // SAMPLE_SYMBOLS]):
         verdict = judged.refusal(whole, reason)
     elif len(moving.indices) < MIN_STEADY_SYMBOLS:
         verdict = judged.refusal(whole, "most values repeat the one before: the trace is held or has dropped out")

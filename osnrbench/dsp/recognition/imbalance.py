@@ -17,6 +17,7 @@ from osnrbench.signals.draws import phasor
 STILL_SIGMAS = 4  # standard errors from which a standing ellipticity is real
 TURNING_SIGMAS = 6  # more for a turning one, which is the best of many frequencies
 LEAST_TURNING = 0.08  # a smaller turning ellipticity leaves the carrier search unharmed, and is fitted later
+LONE_LINE = 1.8  # by how much an image's line exceeds the next
 LARGEST = 0.7  # 7.5 dB of imbalance; a flatter cloud is no round constellation
 TRACKER_DECAY = 0.994  # about 300 symbols, over which the carrier's phase holds and the average is clear
 PROBE_SYMBOLS = 8192  # in which a turning image is looked for
@@ -37,6 +38,15 @@ def _turning_ellipticity(squares: np.ndarray, times: np.ndarray) -> tuple[float,
     ramp = phasor(line * np.arange(len(spread)))
     direction = (ramp * track_phase(spread * ramp.conj(), TRACKER_DECAY))[times]
     return float(np.vdot(direction, squares).real / len(squares)), direction
+
+
+def _has_turning_image(squares: np.ndarray, times: np.ndarray, deviation: float) -> bool:
+    """Whether y², of this standard deviation, has one strong line. A short pattern has a comb of them."""
+    strongest, direction = _turning_ellipticity(squares, times)
+    if strongest < max(LEAST_TURNING, TURNING_SIGMAS * deviation / np.sqrt(2 * len(squares))):
+        return False
+    second, _ = _turning_ellipticity(squares - strongest * direction, times)
+    return strongest > LONE_LINE * second
 
 
 def _without_image(symbols: np.ndarray, ellipticity: float, direction: complex | np.ndarray) -> Balanced:
@@ -66,9 +76,7 @@ def balance(symbols: np.ndarray, times: np.ndarray) -> Balanced:
     if result.ellipticity > LARGEST:
         return result
 
-    probe = squares[:PROBE_SYMBOLS]
-    turning, _ = _turning_ellipticity(probe, times[:PROBE_SYMBOLS])
-    if turning > max(LEAST_TURNING, TURNING_SIGMAS * deviation / np.sqrt(2 * len(probe))):
+    if _has_turning_image(squares[:PROBE_SYMBOLS], times[:PROBE_SYMBOLS], deviation):
         second = _without_image(result.symbols, *_turning_ellipticity(squares, times))
         ellipticity = max(result.ellipticity, second.ellipticity)
         result = Balanced(second.symbols, ellipticity, result.log_jacobian + second.log_jacobian)

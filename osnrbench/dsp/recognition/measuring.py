@@ -56,8 +56,10 @@ def measure(part: Part, window: Window, model: NoiseModel, twins: list[Candidate
     error -= error.mean()  # the transmitter's carrier leakage
     error -= rotation * (np.vdot(rotation, error) / count)  # what is left of the receiver's DC offset
     squared_error = abs(error) ** 2 + gain**2 * np.maximum(sent_power - abs(sent) ** 2, 0)
-    noise = max(float(squared_error.mean(dtype=float)), 10 ** (-HIGHEST_SNR_DB / 10))
-    snr_db = DB_PER_NEPER * np.log(max(gain**2 * signal, 1e-9) / noise)
+    noise = max(float(squared_error.mean(dtype=float)), 1e-12)
+    # The tracker averages the tangential half of the noise over 2 / tracking symbols, and adds what is left.
+    snr = max(gain**2 * signal, 1e-9) / noise * (1 + fit.tracking / 4)
+    snr_db = min(DB_PER_NEPER * np.log(snr), HIGHEST_SNR_DB)
     sampling_error = float(squared_error.std()) / noise / np.sqrt(count)
 
     notes = _twin_note(twins)

@@ -8,7 +8,7 @@ along Q, so the expected histogram is a matrix product, and its cost does not gr
 Fisher scoring maximises the Poisson likelihood of the histogram.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import numpy as np
 from scipy import ndimage, optimize, special
 
 from osnrbench.dsp import soft
-from osnrbench.dsp.recognition.fitting import SHAPING_CHARGE, Fit, priors_with_pilots
+from osnrbench.dsp.recognition.fitting import SHAPING_CHARGE, Fit
 
 WIDTHS = np.array([1, 2.3, 5, 11, 25])  # the power of each Gaussian over the core's
 
@@ -31,7 +31,7 @@ SPREADS = np.array([1, 0.02, 100, 100, 0.3, 3, 3, 3, 3, 1, 0.3])  # expected of 
 LARGEST_STEPS = np.array([0.05, 0.05, 1, 0.7, 0.5, 2, 2, 2, 1, 0.5, 0.2])
 
 MAX_STEPS = 12
-TOLERANCE = 0.05  # a step that promises less log-likelihood is not taken
+TOLERANCE = 0.1  # a step that promises less log-likelihood is not taken
 TAIL_DOUBT = 2.5  # tails that gain this much log-likelihood count half; Gaussian noise gains under 1 on average
 TAIL_CHARGE = 3.0  # log-likelihood charged for them
 MAX_CELLS = 112  # along each side of the histogram
@@ -42,11 +42,13 @@ NARROWEST = 0.55  # in cells: a narrower Gaussian would fall between them
 MARGIN_SIGMAS = 7  # by which the histogram reaches beyond the outermost point
 LEAST_MARGIN = 0.3  # at unit signal power
 FARTHEST = 30.0  # exponents are cut here, since smaller numbers would be slow denormals
+RAREST = 1e-7  # and priors here
 CHANCE_SIGMAS = 3  # standard deviations that the goodness of fit allows for chance
 BLUR_SPACINGS = 1 / 7  # the goodness of fit ignores detail finer than this, such as a cluster's exact shape
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True)
+class Grid:
     """Square cells over ±reach."""
 
     cells: int
@@ -56,7 +58,7 @@ class Grid(NamedTuple):
     def width(self) -> float:
         return 2 * self.reach / self.cells
 
-    @property
+    @cached_property
     def centres(self) -> np.ndarray:
         return ((np.arange(self.cells) + 0.5) * self.width - self.reach).astype(np.float32)
 
@@ -87,8 +89,7 @@ def _factors(fit: Fit, parameters: np.ndarray, grid: Grid, narrowest: float) -> 
     """`narrowest` is the least standard deviation of a Gaussian."""
     stretch = 1 + parameters[GAIN] + parameters[COMPRESSION] * (fit.drive - 1)
     placed = (fit.placed * stretch).astype(np.complex64)
-    pilots = len(placed) - len(fit.candidate.points)
-    priors = priors_with_pilots(fit.candidate, parameters[SHAPING], pilots, fit.pilot_share).clip(1e-7)
+    priors = np.maximum(fit.priors * np.exp((fit.shaping - parameters[SHAPING]) * fit.shaped_power), RAREST)
     shares = np.concatenate([[1.0], parameters[TAILS]])
     present = shares > 0
 
@@ -104,7 +105,7 @@ def _factors(fit: Fit, parameters: np.ndarray, grid: Grid, narrowest: float) -> 
     return _Factors(
         along(placed.real, placed.imag, parameters[ELLIPSE]),
         along(placed.imag, placed.real, -parameters[ELLIPSE]),
-        np.outer(shares[present] / shares.sum(), priors).ravel(),
+        np.outer(shares[present] / (shares.sum() * priors.sum()), priors).ravel(),
     )
 
 
@@ -120,6 +121,7 @@ class _Histogram:
 
     fit: Fit
     grid: Grid
+    _known: dict[bytes, np.ndarray] = field(default_factory=dict)  # one fit begins where another ended
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -129,8 +131,12 @@ class _Histogram:
         return np.bincount(cell, minlength=side**2).reshape(side, side)[1:-1, 1:-1].astype(float)
 
     def expected(self, parameters: np.ndarray) -> np.ndarray:
-        shares = _factors(self.fit, parameters, self.grid, NARROWEST * self.grid.width).summed()
-        return len(self.fit.turned) * (shares.astype(float) + soft.OUTLIERS * self.grid.width**2)
+        """The counts that the model expects."""
+        key = parameters.tobytes()
+        if key not in self._known:
+            shares = _factors(self.fit, parameters, self.grid, NARROWEST * self.grid.width).summed()
+            self._known[key] = len(self.fit.turned) * (shares.astype(float) + soft.OUTLIERS * self.grid.width**2)
+        return self._known[key]
 
     def log_posterior(self, parameters: np.ndarray, expected: np.ndarray) -> float:
         likelihood = np.vdot(self.counts, np.log(expected)) - expected.sum()
@@ -236,10 +242,10 @@ def fit_noise(fit: Fit) -> NoiseModel:
     tailed = histogram.improve(gaussian.parameters, free + NOT_GAUSSIAN)
     charge = 0.0
     if fit.candidate.strongest_shaping and not fit.shaping:
-        shaped = histogram.improve(tailed.parameters, [*free, SHAPING, *NOT_GAUSSIAN])
+        shaped = histogram.improve(tailed.parameters, [*free, SHAPING])
         if shaped.log_posterior > tailed.log_posterior + SHAPING_CHARGE:
             gaussian = histogram.improve(gaussian.parameters, [*free, SHAPING])
-            tailed = shaped
+            tailed = histogram.improve(shaped.parameters, [*free, SHAPING, *NOT_GAUSSIAN])
             charge = SHAPING_CHARGE
 
     # Tails can only add noise, so fitting them always would bias the SNR. They fade in with their evidence.

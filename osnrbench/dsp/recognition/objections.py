@@ -13,16 +13,18 @@ FEW_AMPLITUDES = 128  # 1024QAM has 109 rings
 ROUNDING = 3e-7  # of float32
 THINNEST = 1e-4  # 1 − |E y²| / E|y|² below which the values have no second dimension
 OVERSAMPLED = 0.3  # correlation of neighbours: it is 0.6 at two samples per symbol
+SMOOTH = 0.9
+TONE = 0.65  # which no delayed copy reaches
 CORRELATED = 0.12  # from which correlation is the likely cause of a failure
 NOISE_KURTOSIS = 1.88  # E|y|⁴ / (E|y|²)²: it is 2 for noise, and 1.4 for unshaped QAM
-CARRIER_POWER = 0.6  # DC power over the symbols' own, from which two levels are on and off
+CARRIER_POWER = 0.7  # DC power over the symbols' own, from which two levels are on and off
 
 # Below this spacing² / noise, about 2.3 dB under a bit error ratio of 4e-2, a denser format can pass for any other.
 LEAST_RESOLUTION = 3.0
 # The misfit that is allowed, in nats per symbol, grows with the resolution, as small flaws come into view.
 LEAST_MISFIT = 0.015
-MISFIT_PER_RESOLUTION = 0.003
-LARGEST_MISFIT = 0.1
+MISFIT_PER_RESOLUTION = 0.006
+LARGEST_MISFIT = 0.12
 LARGEST_DISPLACEMENT = 0.09  # rms, over the signal's rms, of points from the format's, besides IQ imbalance
 SHORTEST_PERIOD = 15  # of a test pattern
 REPEATING = 0.6  # correlation at which a pattern has come round
@@ -35,7 +37,12 @@ def _neighbours(symbols: np.ndarray) -> complex:
 
 
 def _correlated(correlation: complex) -> str:
-    return f"neighbouring samples are {abs(correlation):.0%} correlated: the waveform is oversampled or not equalised"
+    cause = (
+        "this is a tone, or far oversampled"
+        if abs(correlation) > SMOOTH
+        else "the waveform is oversampled or not equalised"
+    )
+    return f"neighbouring samples are {abs(correlation):.0%} correlated: {cause}"
 
 
 def no_received_signal(values: np.ndarray) -> str | None:
@@ -54,7 +61,9 @@ def no_symbols(symbols: np.ndarray) -> str | None:
         return "the values lie on one line: the signal is real, or I and Q are copies of each other"
     # An imaginary correlation is no fault: it arises where Q is I's pattern, one symbol late.
     correlation = _neighbours(symbols)
-    if abs(correlation) > OVERSAMPLED and correlation.real > abs(correlation.imag):
+    if abs(correlation) > OVERSAMPLED and abs(correlation.real) > abs(correlation.imag):
+        return _correlated(correlation)
+    if abs(correlation) > TONE:
         return _correlated(correlation)
     return None
 
@@ -69,9 +78,9 @@ def noiseless(values: np.ndarray, fit: Fit) -> str | None:
 
 
 def on_off_keyed(fit: Fit, dc_power: float) -> str | None:
-    """Whether two levels are off and on. `dc_power` is that of the removed offset, over the symbols' own."""
-    if len(fit.candidate.points) == 2 and CARRIER_POWER < dc_power < 1 / CARRIER_POWER:
-        return "the symbols look like on-off keying, which is not supported"
+    """Whether I and Q have two levels, of which one is off. `dc_power` is over the symbols' own."""
+    if len(fit.candidate.points) <= 4 and CARRIER_POWER < dc_power < 1 / CARRIER_POWER:
+        return "the symbols look like on-off keying or logic levels, not a coherent signal"
     return None
 
 

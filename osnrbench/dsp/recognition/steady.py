@@ -7,7 +7,9 @@ out maximise the sum of their ratios, less a penalty for each run, so they can h
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import fft
 
+from osnrbench.dsp.loop import with_gaps
 from osnrbench.signals.kernel import kernel
 
 # Why symbols are left out.
@@ -17,6 +19,7 @@ LOUDER = "louder"
 QUIETER = "quieter"
 DIFFERENT = "another signal"
 BURSTS = "bursts of errors"
+PILOTS = "pilots"
 SPIKES = "spikes"
 
 RUN_PENALTY = 10.0  # plus ln(symbols): a steady trace then shows a false run about once in 10,000
@@ -38,6 +41,11 @@ BURST_RATIO = 6.0  # of the error's power; a run is left out from 2.15 times the
 # Slight changes that come back this often and fill this much are the signal's nature, and count as noise.
 RECURRING_RUNS = 6
 RECURRING_SHARE = 0.1
+
+PILOT_PERIODS = range(8, 1025)  # that are looked for
+PILOT_SYMBOLS = 16_384  # in which they are looked for
+LEAST_PILOTS = 16
+PILOT_ERROR = 2.0  # times the error's power at the worst other place in the period
 
 SPIKE_SIGMAS = 6.0  # the least error of a spike, in the noise's rms
 CORE_SIGMAS = 3.5  # Gaussian noise passes this once in 200,000 symbols
@@ -151,13 +159,34 @@ def bursts(squared_errors: np.ndarray, noise: float) -> np.ndarray:
     return _runs(tame * ((1 - 1 / BURST_RATIO) / usual) - float(np.log(BURST_RATIO)), unless_recurring=True)
 
 
-def spikes(squared_errors: np.ndarray, noise: float, gross: np.ndarray) -> np.ndarray:
+def pilots(squared_errors: np.ndarray, noise: float, indices: np.ndarray) -> np.ndarray:
+    """Marks on one place in each period whose errors stand out, as pilots do that the fit has no points for."""
+    times = indices - indices[0]
+    probed = np.searchsorted(times, PILOT_SYMBOLS)
+    tame = np.minimum(squared_errors[:probed], SPIKE_SIGMAS**2 * noise)
+    spread = with_gaps(tame - tame.mean(), times[:probed])
+    spectrum = fft.rfft(spread, PILOT_SYMBOLS + 2 * PILOT_PERIODS.stop)
+    correlation = fft.irfft(abs(spectrum) ** 2)[PILOT_PERIODS.start : min(PILOT_PERIODS.stop, probed // LEAST_PILOTS)]
+    if not len(correlation):
+        return np.zeros(len(times), bool)
+
+    # Every multiple of the period correlates about as well, so take the first.
+    period = PILOT_PERIODS.start + int(np.argmax(correlation > correlation.max() / 2))
+    place = times[:probed] % period
+    by_place = np.bincount(place, tame, period) / np.bincount(place, minlength=period).clip(LEAST_PILOTS)
+    worst, next_worst = np.argsort(-by_place)[:2]
+    if by_place[worst] > PILOT_ERROR * by_place[next_worst]:
+        return times % period == worst
+    return np.zeros(len(times), bool)
+
+
+def spikes(squared_errors: np.ndarray, noise: float, gross_count: int) -> np.ndarray:
     """Marks on errors that stand apart from the noise. A heavy tail runs on without a gap, and is kept.
 
-    `noise` is the power of the noise's core, and `gross` marks the symbols beyond GROSS_POWER.
+    `noise` is the power of the noise's core, and `gross_count` the number of symbols beyond GROSS_POWER.
     """
     large = squared_errors[squared_errors > CORE_SIGMAS**2 * noise]
-    allowed = LARGEST_SPIKE_SHARE * len(squared_errors) + 3 * np.count_nonzero(gross)
+    allowed = LARGEST_SPIKE_SHARE * len(squared_errors) + 3 * gross_count
     threshold = SPIKE_SIGMAS**2 * noise
     while beyond := np.count_nonzero(large > threshold):
         below = np.count_nonzero(large > threshold / SPIKE_GAP**2) - beyond

@@ -11,7 +11,7 @@ import numpy as np
 
 from osnrbench.dsp import soft
 from osnrbench.dsp.recognition.candidates import Candidate
-from osnrbench.dsp.recognition.fitting import Fit, priors_with_pilots, relative_drive
+from osnrbench.dsp.recognition.fitting import Fit, relative_drive
 
 USUAL_ENTROPY_SHARE = 2 / 3
 ENTROPY_SLACK_BIT = 0.15  # for the error of the entropy
@@ -54,10 +54,8 @@ def are_twins(first: Fit, second: Fit) -> bool:
 
 def _log_likelihood(fit: Fit) -> float:
     """Per symbol, on the format's own scale."""
-    pilots = len(fit.ideal) - len(fit.candidate.points)
-    priors = priors_with_pilots(fit.candidate, fit.shaping, pilots, fit.pilot_share)
     near = soft.nearest(fit.ideal.tobytes(), RIVALS)
-    return soft.decide(fit.turned, fit.placed, priors, near, fit.noise, tally=False).log_likelihood
+    return soft.decide(fit.turned, fit.placed, fit.priors, near, fit.noise, tally=False).log_likelihood
 
 
 def as_twin(fit: Fit, twin: Candidate) -> Fit:
