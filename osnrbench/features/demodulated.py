@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from osnrbench.dsp import resampling
 from osnrbench.dsp.deciding import Output
 from osnrbench.dsp.demodulation import Demodulation, demodulate
 from osnrbench.features import band_edges, error_terms, histogram, moments
@@ -79,11 +78,12 @@ def _values(found: Demodulation, edges: band_edges.EdgeSpectra) -> np.ndarray:
 def demodulated(waveform: np.ndarray) -> Counted:
     """The values for a (2, time) complex64 waveform at a nominal two samples per symbol, with their FLOPs."""
     found = demodulate(waveform, SAMPLES_PER_SYMBOL * NOMINAL_GBD, NOMINAL_GBD)
-    image = resampling.resample(resampling.mirrored(found.capture), found.clock)
-    edges = band_edges.edge_spectra(found.samples, image)
+    edges = band_edges.edge_spectra(found.samples, found.image)
 
     symbols = sum(len(output.symbols) for output in found.outputs)
-    statistics = symbols * error_terms.FLOPS_PER_SYMBOL + moments.flops(symbols) + histogram.flops(symbols, HISTOGRAM_BINS)
+    statistics = (
+        symbols * error_terms.FLOPS_PER_SYMBOL + moments.flops(symbols) + histogram.flops(symbols, HISTOGRAM_BINS)
+    )
     return Counted(_values(found, edges), found.flops + edges.flops + statistics)
 
 

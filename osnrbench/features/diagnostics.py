@@ -16,7 +16,7 @@ CARRIER_FLOPS = 28  # per symbol
 
 
 def carrier_terms(received: np.ndarray, recovered: np.ndarray) -> list[float]:
-    """The size of the frequency offset in radians per symbol, and ln of the phase walk in rad² per symbol."""
+    """The size of the frequency offset in radians per symbol, and ln of the walk of block phases in rad² a symbol."""
     carrier = received * recovered.conj()
     offset = float(np.angle(np.vdot(carrier[:-1], carrier[1:])))
     blocks = len(carrier) // PHASE_BLOCK
