@@ -7,7 +7,7 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from osnrbench.data.catalogue import Identity
 from osnrbench.data.storage import shards
@@ -26,11 +26,21 @@ FORMAT_VERSION = 1
 MAX_FILE_BYTES = 50 << 20  # GitHub warns of larger files
 MAX_SLUG = 60  # characters of a folder's name that come from the entry's
 
-# One line of text, without control characters.
-Line = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\p{Cc}]*$"),
-]
+
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(character) == "Cc" for character in text):
+        raise ValueError(f"{text!r} must be one line, without tabs or other control characters")
+    return text
+
+
+def _web_address(text: str) -> str:
+    if text and not re.fullmatch(r"https?://\S+", _one_line(text)):
+        raise ValueError(f"{text!r} must be an address that starts with https://, without spaces")
+    return text
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_one_line)]
+Address = Annotated[str, StringConstraints(max_length=500), AfterValidator(_web_address)]
 Count = Annotated[int, Field(ge=0, le=10**18)] | None
 
 
@@ -73,7 +83,7 @@ class Submission(Strict):
     format_version: Literal[1] = 1
     name: Line
     authors: list[Line] = Field(min_length=1, max_length=50)
-    link: str = Field("", max_length=500, pattern=r"^(https?://[^\s\p{Cc}]+)?$")
+    link: Address = ""
     description: str = Field("", max_length=2000)
     dataset: Identity
     inputs: list[Line] = Field(min_length=1, max_length=20)

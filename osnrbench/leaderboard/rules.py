@@ -10,11 +10,12 @@ from osnrbench.data.catalogue import Identity
 from osnrbench.data.inputs import InputLike, check_input, symbol_count
 from osnrbench.data.recipe import Recipe
 from osnrbench.data.source import Source
-from osnrbench.errors import OsnrbenchError
+from osnrbench.errors import OsnrbenchError, some
 from osnrbench.evaluation.estimator import OTHER_LABELS, Estimates, Estimator
 from osnrbench.evaluation.isolation import Limits
 from osnrbench.evaluation.onnx_child import open_onnx
 from osnrbench.evaluation.running import Run
+from osnrbench.signals import formats
 from osnrbench.training import recipes
 
 LIMITS = Limits()  # of time and memory, for a submitted model; neither an entry nor an option can raise them
@@ -90,6 +91,9 @@ def run_ranked(source: Source, model: Estimator, symbols: int | None) -> Run:
 
 def scored(estimates: Estimates, recipe: Recipe) -> Estimates:
     """The answers that count, and so are stored: OSNRs, formats and any further labels of the dataset."""
+    named = set() if estimates.format is None else set(estimates.format.tolist())
+    if strangers := named - {*formats.known(), *recipe.classes}:
+        raise OsnrbenchError(f"a ranked model may name only built-in formats, not {some(sorted(strangers))}")
     labels = [name for name in OTHER_LABELS if name in recipe.variables]
-    further = {name: estimates.extras[name] for name in labels if name in estimates.extras}
+    further = {name: estimates.extras[name].astype(float) for name in labels if name in estimates.extras}
     return Estimates(estimates.osnr_db, estimates.format, extras=further)

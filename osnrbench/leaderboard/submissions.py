@@ -179,7 +179,7 @@ def _trained_on(model: Any, dataset: Identity) -> Identity | None:
     """The training data that a baseline or a model folder records."""
     if not isinstance(model, str | PathLike) or is_onnx(model):
         return None
-    folder = models.locate(rules.baseline_for(model, dataset) if _is_baseline(model) else model)
+    folder = models.locate(rules.baseline_for(str(model), dataset) if _is_baseline(model) else model)
     return saved.read_card(folder).trained_on.dataset
 
 
