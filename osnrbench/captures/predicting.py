@@ -142,6 +142,7 @@ def _result(file: str | None, trace: Measurement) -> Result:
         "carrier_recovered": verdict.carrier_recovered,
         "snr_db": verdict.snr_db,
         "reason": verdict.reason,
+        "remark": verdict.remark,
     }
     if reception := trace.reception:
         del result["carrier_recovered"]  # it would describe our receiver, and not the user's capture

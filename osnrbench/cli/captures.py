@@ -57,6 +57,8 @@ def _trace_lines(result: dict[str, Any]) -> list[str]:
     if result["left_out"]:
         causes = ", ".join(f"{count:,} ({cause})" for cause, count in result["left_out_by_cause"].items())
         lines.append(f"  left out: {causes}")
+    if result["remark"]:
+        lines.append(f"  {result['remark']}")
     return lines
 
 

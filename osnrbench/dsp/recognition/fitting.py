@@ -5,7 +5,7 @@ or, for a few symbols, a QPSK pilot. The displacement δ is a sum of small, know
 leakage, IQ imbalance, compression, and each ring's own radius. Expectation–maximisation fits them all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ COMPRESSION_SPREAD = 0.02
 TWIST_SPREAD = 0.01  # of phase with power, and of each axis's own compression
 RING_SPREAD = 0.012
 PILOT_SPREAD = 0.05
+POINT_SPREAD = 0.05  # of one point alone, in spacings
+FREE_PASSES = 5
 
 FIRST_PILOT_SHARE = 0.005
 LARGEST_PILOT_SHARE = 0.06
@@ -107,6 +109,7 @@ class Fit:
         """The phasors that remove the whole carrier from the symbols as given."""
         return self.turn * phasor(-self.offset * times) if self.offset else self.turn
 
+    @cached_property
     def squared_errors(self) -> np.ndarray:
         """Of each symbol, from its nearest point."""
         rivals = soft.nearest(self.ideal.tobytes(), RIVALS[0][1]).T
@@ -180,6 +183,19 @@ def _reshape(candidate: Candidate, shaping: float, counts: np.ndarray) -> float:
     observed = counts @ candidate.power / max(counts.sum(), 1.0)
     step = (expected - observed) / (priors @ (candidate.power - expected) ** 2)
     return float(np.clip(shaping + step, 0, candidate.strongest_shaping))
+
+
+def with_free_points(fit: Fit) -> Fit:
+    """Let each point move by itself, as where a converter's levels are uneven. The evidence stays as it was."""
+    near = soft.nearest(fit.ideal.tobytes())
+    placed = fit.placed
+    noise = fit.noise
+    for _ in range(FREE_PASSES):
+        decisions = soft.decide(fit.turned, placed, fit.priors, near, noise)
+        noise = decisions.noise
+        anchor = noise / 2 / (POINT_SPREAD * fit.candidate.spacing) ** 2  # the prior weighs as this many symbols
+        placed = ((decisions.sums + anchor * fit.placed) / (decisions.counts + anchor)).astype(np.complex64)
+    return replace(fit, placed=placed, noise=noise)
 
 
 def fit(symbols: np.ndarray, times: np.ndarray, start: Start, lasers: Carrier, passes: int) -> Fit:

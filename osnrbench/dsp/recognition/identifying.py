@@ -10,6 +10,7 @@ from osnrbench.dsp.recognition.candidates import Candidate, candidate_for, known
 from osnrbench.dsp.recognition.contest import Outcome, Window
 from osnrbench.dsp.recognition.fitting import Fit
 from osnrbench.dsp.recognition.measuring import measure
+from osnrbench.dsp.recognition.noise import CLEAR_RESOLUTION
 from osnrbench.dsp.recognition.steady import Part
 from osnrbench.dsp.recognition.verdict import Verdict
 from osnrbench.signals import formats
@@ -22,6 +23,7 @@ CONTEST_SYMBOLS = (4096, 16_384)  # the second is used only if the first leaves 
 SAMPLE_SYMBOLS = 4096  # that are enough for a median
 WIDEST_RANGE = 1e12  # of amplitudes above the usual one; oscilloscopes write 9.9e37 for an overflow
 TALLEST_SPIKE = 1e3  # at unit power, which keeps fourth powers within float32
+CLEAR_PASSES = 3  # over the whole trace, which are enough where decisions are sure
 LEVELS = 3  # of power that are tried, since the longest may be silence or noise
 DC_SIGMAS = 3.5  # standard errors from which a mean is an offset, not the symbols' own
 TAME_QUANTILE = 0.9  # values beyond three times this quantile of the amplitude take no part in that mean
@@ -141,7 +143,7 @@ def _choose(trace: _Trace, part: Part, found: _Steady) -> tuple[Outcome, str | N
 
 def _without_errors(part: Part, fit: Fit, gross_count: int) -> Part:
     """Leave out the bursts, odd pilots and spikes that a fit to the whole part shows."""
-    squared_errors = fit.squared_errors()
+    squared_errors = fit.squared_errors
     in_burst = steady.bursts(squared_errors, fit.noise)
     part = part.without(in_burst, steady.BURSTS)
     squared_errors = squared_errors[~in_burst]
@@ -164,7 +166,8 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
     outcome, reason = _choose(trace, part, found)
     chosen = outcome.winner.fit
     window = _window(found.symbols, part.indices)
-    fit = window.fit(chosen.start(), chosen.carrier, contest.FULL_PASSES)
+    passes = CLEAR_PASSES if chosen.resolution > CLEAR_RESOLUTION else contest.FULL_PASSES
+    fit = window.fit(chosen.start(), chosen.carrier, passes)
     clean = _without_errors(part, fit, int(found.gross.sum()))
     spoilt = 1 - len(clean.indices) / len(part.indices)
     if may_repeat and spoilt > SPOILT_SHARE:
@@ -176,7 +179,7 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
 
     if spoilt:
         window = _window(trace.steady(clean).symbols, clean.indices)
-        fit = window.fit(fit.start(), fit.carrier, contest.FULL_PASSES)
+        fit = window.fit(fit.start(), fit.carrier, passes)
     outcome = contest.settle(fit, outcome.twins)
     if reason := trace.objection(window, outcome):
         return trace.refusal(clean, reason)
@@ -185,7 +188,7 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
 
 def _judge_levels(trace: _Trace, whole: Part) -> Verdict:
     """The verdict on the longest level of power that has an answer, or else on the longest."""
-    refusals = []
+    refusals: list[Verdict] = []
     rest = whole
     while len(refusals) < LEVELS:
         part = steady.at_one_level(rest, trace.power(rest))

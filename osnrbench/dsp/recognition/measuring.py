@@ -28,7 +28,7 @@ def _image_power(error: np.ndarray, sent: np.ndarray, rotation: np.ndarray) -> f
     return float(max(at_transmitter, at_receiver) ** 2 / np.mean(abs(sent) ** 2))
 
 
-def _twin_note(twins: list[Candidate]) -> list[str]:
+def _twin_remark(twins: list[Candidate]) -> list[str]:
     names = " or ".join(dict.fromkeys(twin.name for twin in twins if twin.supported))
     return [f"its outer points are so rare that shaped {names} of the same entropy fits as well"] if names else []
 
@@ -62,11 +62,11 @@ def measure(part: Part, window: Window, model: NoiseModel, twins: list[Candidate
     snr_db = min(DB_PER_NEPER * np.log(snr), HIGHEST_SNR_DB)
     sampling_error = float(squared_error.std()) / noise / np.sqrt(count)
 
-    notes = _twin_note(twins)
+    remarks = _twin_remark(twins)
     image = 0.0 if candidate.is_flat else _image_power(error, sent, rotation)
     if NOTABLE_IMAGE * noise < image < noise:
         balanced_db = snr_db + DB_PER_NEPER * np.log(noise / (noise - image))
-        notes.append(f"IQ imbalance counts as noise; without it the SNR would be {balanced_db:.1f} dB")
+        remarks.append(f"IQ imbalance counts as noise; without it the SNR would be {balanced_db:.1f} dB")
 
     entropy_bit = candidate.entropy_bit(fit.shaping)
     shaped = entropy_bit < candidate.format.bits - LEAST_SHAPING_BIT
@@ -74,7 +74,7 @@ def measure(part: Part, window: Window, model: NoiseModel, twins: list[Candidate
         format=candidate.name,
         snr_db=float(snr_db),
         snr_error_db=float(DB_PER_NEPER * max(model.relative_error(), sampling_error)),
-        note="; ".join(notes) or None,
+        remark="; ".join(remarks) or None,
         entropy_bit=entropy_bit if shaped else candidate.format.bits,
         shaped=shaped,
         carrier_recovered=bool(abs(np.mean(rotation[:: 1 + count // 4096] ** candidate.symmetry)) > STEADY_PHASE),

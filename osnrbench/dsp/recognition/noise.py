@@ -1,11 +1,11 @@
 """The distribution of the noise, fitted to the histogram of symbols whose carrier has been removed.
 
 Where neighbouring points overlap, the noise power can be had only through a model, and a Gaussian one reads
-heavy tails up to 1 dB low. So the noise here is a mixture of Gaussians of 1 to 25 times a core's power.
+heavy tails up to 1 dB low. So the noise here is a mixture of Gaussians of 1 to 70 times a core's power.
 It may differ between I and Q, as after a skew, and grow with the signal, as phase noise does.
- Each Gaussian is a product of one along I and one
-along Q, so the expected histogram is a matrix product, and its cost does not grow with the trace.
-Fisher scoring maximises the Poisson likelihood of the histogram.
+
+Each Gaussian is a product of one along I and one along Q, so the expected histogram is a matrix product, and its
+cost does not grow with the trace. Fisher scoring maximises the Poisson likelihood of the histogram.
 """
 
 from dataclasses import dataclass, field, replace
@@ -18,18 +18,19 @@ from scipy import ndimage, optimize, special
 from osnrbench.dsp import soft
 from osnrbench.dsp.recognition.fitting import SHAPING_CHARGE, Fit
 
-WIDTHS = np.array([1, 2.3, 5, 11, 25])  # the power of each Gaussian over the core's
+WIDTHS = np.array([1, 2.3, 5, 11, 25, 70])  # the power of each Gaussian over the core's
 
 # The parameters: changes to the fit's gain and compression, its shaping, ln of the core's power,
 # ln of the noise's amplitude along I over that along Q, the noise that grows along and across each point's
 # radius, at the signal's mean power and over the core's, and each tail's weight over the core's.
 GAIN, COMPRESSION, SHAPING, LOG_NOISE, ELLIPSE, RADIAL, TANGENTIAL = range(7)
-TAILS = [7, 8, 9, 10]
+TAILS = [7, 8, 9, 10, 11]
 NOT_GAUSSIAN = [RADIAL, TANGENTIAL, *TAILS]
-DIFFERENCES = np.array([1e-3, 1e-3, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-3, 1e-3, 1e-4])  # for the derivatives
-SPREADS = np.array([1, 0.02, 100, 100, 0.3, 3, 3, 3, 3, 1, 0.3])  # expected of each, as a standard deviation
-LARGEST_STEPS = np.array([0.05, 0.05, 1, 0.7, 0.5, 2, 2, 2, 1, 0.5, 0.2])
+DIFFERENCES = np.array([1e-3, 1e-3, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-3, 1e-3, 1e-4, 1e-4])  # for the derivatives
+SPREADS = np.array([1, 0.02, 100, 100, 0.3, 3, 3, 3, 3, 1, 0.3, 0.02])  # expected of each, as a standard deviation
+LARGEST_STEPS = np.array([0.05, 0.05, 1, 0.7, 0.5, 2, 2, 2, 1, 0.5, 0.2, 0.05])
 
+CLEAR_RESOLUTION = 14.0  # spacing² / noise from which under 2 % of hard decisions are wrong
 MAX_STEPS = 12
 TOLERANCE = 0.1  # a step that promises less log-likelihood is not taken
 TAIL_DOUBT = 2.5  # tails that gain this much log-likelihood count half; Gaussian noise gains under 1 on average
@@ -41,6 +42,7 @@ FINE_CELLS_PER_SIGMA = 5  # which leaves under 0.02 dB of error
 NARROWEST = 0.55  # in cells: a narrower Gaussian would fall between them
 MARGIN_SIGMAS = 7  # by which the histogram reaches beyond the outermost point
 LEAST_MARGIN = 0.3  # at unit signal power
+FARTHEST_REACH = 2  # times that, if there are symbols so far out
 FARTHEST = 30.0  # exponents are cut here, since smaller numbers would be slow denormals
 RAREST = 1e-7  # and priors here
 CHANCE_SIGMAS = 3  # standard deviations that the goodness of fit allows for chance
@@ -70,6 +72,9 @@ def _grid(fit: Fit, cells_per_sigma: float, max_cells: int) -> Grid:
     sent = fit.placed[: len(priors)][priors * len(fit.turned) > 0.01]
     margin = max(MARGIN_SIGMAS * sigma, LEAST_MARGIN * np.sqrt(priors @ fit.candidate.power))
     reach = float(abs(sent.view(np.float32)).max() + margin)
+    # The far tail is seen only outside the constellation, so reach it if the cells stay fine enough.
+    farthest = float(abs(fit.turned.view(np.float32)).max())
+    reach = max(reach, min(farthest, FARTHEST_REACH * reach, MAX_CELLS * sigma / 2))
     return Grid(min(int(2 * reach * cells_per_sigma / sigma) + 1, max_cells), reach)
 
 
@@ -217,6 +222,7 @@ class NoiseModel:
         cell = soft.cell_index(self.fit.turned, grid.cells, grid.reach)
         return mean.take(cell), power.take(cell)
 
+    @cached_property
     def misfit(self) -> float:
         """The Kullback–Leibler divergence of the symbols from the model, in nats per symbol, beyond chance."""
         histogram = self._histogram
@@ -230,14 +236,29 @@ class NoiseModel:
         return float(special.kl_div(counts, expected).sum() - by_chance) / len(self.fit.turned)
 
 
+def _is_plain(fit: Fit) -> bool:
+    """Whether the points are clear of each other, with Gaussian noise, and used as often as the fit says."""
+    if fit.resolution < CLEAR_RESOLUTION:
+        return False
+    chance = CHANCE_SIGMAS / np.sqrt(len(fit.turned))
+    errors = fit.squared_errors
+    kurtosis = np.mean(errors**2) / np.mean(errors) ** 2  # 2 ± 2/√n for Gaussian noise
+    power = abs(fit.turned) ** 2
+    expected_power = fit.priors @ abs(fit.placed) ** 2 + fit.noise
+    return bool(kurtosis < 2 + 2 * chance and abs(power.mean() - expected_power) < chance * power.std())
+
+
 def fit_noise(fit: Fit) -> NoiseModel:
     """Fit the noise's distribution, along with the gain, compression and shaping that it is confused with."""
     histogram = _Histogram(fit, _grid(fit, CELLS_PER_SIGMA, MAX_CELLS))
     first = np.zeros(len(SPREADS))
     first[SHAPING] = fit.shaping
     first[LOG_NOISE] = np.log(fit.noise)
-    free = [GAIN, COMPRESSION, LOG_NOISE, ELLIPSE] + [SHAPING] * (fit.shaping > 0)
+    plain = NoiseModel(fit, histogram, first, np.zeros((len(first), len(first))))
+    if _is_plain(fit) and plain.misfit < 0:
+        return plain
 
+    free = [GAIN, COMPRESSION, LOG_NOISE, ELLIPSE] + [SHAPING] * (fit.shaping > 0)
     gaussian = histogram.improve(first, free)
     tailed = histogram.improve(gaussian.parameters, free + NOT_GAUSSIAN)
     charge = 0.0

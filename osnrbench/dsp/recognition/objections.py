@@ -4,8 +4,8 @@ import numpy as np
 from scipy import fft
 
 from osnrbench.dsp.recognition.contest import Outcome, Window
-from osnrbench.dsp.recognition.fitting import Fit
-from osnrbench.dsp.recognition.noise import NoiseModel
+from osnrbench.dsp.recognition.fitting import Fit, with_free_points
+from osnrbench.dsp.recognition.noise import NoiseModel, fit_noise
 
 FEW_VALUES = 32  # a received signal has more distinct values, however coarse its converter
 NOISELESS_SNR_DB = 35.0  # above this, symbols with few distinct amplitudes have no noise but the fit's own
@@ -25,7 +25,8 @@ LEAST_RESOLUTION = 3.0
 LEAST_MISFIT = 0.015
 MISFIT_PER_RESOLUTION = 0.006
 LARGEST_MISFIT = 0.12
-LARGEST_DISPLACEMENT = 0.09  # rms, over the signal's rms, of points from the format's, besides IQ imbalance
+LARGEST_DISPLACEMENT = 0.08  # rms, over the signal's rms, of points from the format's, besides IQ imbalance
+LARGEST_MOVE = 0.12  # rms, in spacings, of single points beyond that
 SHORTEST_PERIOD = 15  # of a test pattern
 REPEATING = 0.6  # correlation at which a pattern has come round
 PERIOD_SYMBOLS = 8192  # in which that is looked for
@@ -117,18 +118,27 @@ def displacement(fit: Fit) -> float:
 
 def _fits_well(model: NoiseModel) -> bool:
     """The test of goodness of fit. A short pattern uses the points unevenly, which is allowed for."""
+    allowed = min(LEAST_MISFIT + MISFIT_PER_RESOLUTION * model.fit.resolution, LARGEST_MISFIT)
+    excess = model.misfit - allowed
+    return excess < 0 or excess < len(model.fit.candidate.points) / _period(model.fit.turned)
+
+
+def _has_its_shape(model: NoiseModel) -> bool:
+    """Whether the symbols fit the format, with its points in place or each moved a little."""
     if displacement(model.fit) > LARGEST_DISPLACEMENT:
         return False
-    allowed = min(LEAST_MISFIT + MISFIT_PER_RESOLUTION * model.fit.resolution, LARGEST_MISFIT)
-    excess = model.misfit() - allowed
-    return excess < 0 or excess < len(model.fit.candidate.points) / _period(model.fit.turned)
+    if _fits_well(model):
+        return True
+    freed = with_free_points(model.fit)
+    moved = np.sqrt(freed.priors @ abs(freed.placed - model.fit.placed) ** 2) / freed.candidate.spacing
+    return moved < LARGEST_MOVE and _fits_well(fit_noise(freed))
 
 
 def misfit(window: Window, model: NoiseModel, wanted: str) -> str | None:
     """Whether the fitted constellation fails to explain the symbols. `wanted` says what was looked for."""
-    if not (_fits_well(model) and window.shows_phase(model.fit)):
-        return _unexplained(window.symbols, wanted)
-    return None
+    if window.shows_phase(model.fit) and _has_its_shape(model):
+        return None
+    return _unexplained(window.symbols, wanted)
 
 
 def doubt(outcome: Outcome) -> str | None:

@@ -35,7 +35,7 @@ LEAST_VARIANCE = 0.05  # of a statistic, so that a clean PSK signal does not mak
 # The changes that are looked for. A run is left out from half of each.
 POWER_JUMPS = ((LOUDER, 1.0), (QUIETER, -0.6))  # in units of the usual power
 POWER_STEPS = ((LOUDER, 0.12), (QUIETER, -0.12))  # 0.5 dB
-SPREAD_STEPS = (0.15, -0.15)  # of E||y|² − 1|: it is 0.43 for 16QAM, and 0.63 for noise
+SPREAD_STEPS = (0.2, -0.2)  # of E||y|² − 1|: it is 0.43 for 16QAM, and 0.63 for noise
 BURST_RATIO = 6.0  # of the error's power; a run is left out from 2.15 times the usual
 
 # Slight changes that come back this often and fill this much are the signal's nature, and count as noise.

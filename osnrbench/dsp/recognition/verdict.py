@@ -14,7 +14,7 @@ class Verdict:
         snr_db: Signal power over all noise and distortion, in the symbols that were used.
         snr_error_db: The standard error of `snr_db`.
         reason: Why there is no answer.
-        note: What else a reader of the answer should know, such as a format that fits as well.
+        remark: What else a reader of the answer should know, such as a format that fits as well.
         entropy_bit: Bits per symbol: log₂ of the number of points, or less if the signal is shaped.
         shaped: Whether inner points were sent more often than outer ones.
         carrier_recovered: Whether the trace came with a steady phase.
@@ -29,7 +29,7 @@ class Verdict:
     snr_db: float | None = None
     snr_error_db: float | None = None
     reason: str | None = None
-    note: str | None = None
+    remark: str | None = None
     entropy_bit: float | None = None
     shaped: bool = False
     carrier_recovered: bool | None = None
