@@ -13,7 +13,9 @@ os.environ.update(ONE_THREAD)
 import argparse
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from optic.comm.modulation import grayMapping
@@ -30,6 +32,7 @@ from osnrbench.dsp.receiver import receive
 
 ORDERS = {"QPSK": 4, "16QAM": 16, "64QAM": 64}
 LIMIT_DB = {"QPSK": 4.9, "16QAM": 11.1, "64QAM": 16.5}  # the SNR at a bit error ratio of 4e-2
+EQUALISERS = {"default": {}, "fastest": {"domain": "time", "blockSize": 32}}  # settings of its CMA
 STEPS = 4  # samples per symbol in the transmitter and the fibre
 PS_NM_KM = 17.0
 
@@ -108,7 +111,7 @@ def simulate(link):
 
 
 def true_snr_db(symbols, sent):
-    """The SNR of carrier-free symbols against those sent, and which polarisation they are."""
+    """The SNR of carrier-free symbols against those sent."""
     correlations = np.stack([signal.correlate(row, symbols, "full") for row in sent])
     row, place = np.unravel_index(abs(correlations).argmax(), correlations.shape)
     reference = np.roll(sent[row], len(symbols) - 1 - place)[: len(symbols)]
@@ -116,7 +119,7 @@ def true_snr_db(symbols, sent):
     angles = np.angle(ndimage.uniform_filter1d(symbols * reference.conj(), 201))
     reference = reference * 1j ** np.rint(angles / (np.pi / 2))
     gain = np.vdot(reference, symbols) / np.vdot(reference, reference)
-    return 10 * np.log10(np.mean(abs(gain * reference) ** 2) / np.mean(abs(symbols - gain * reference) ** 2)), row
+    return 10 * np.log10(np.mean(abs(gain * reference) ** 2) / np.mean(abs(symbols - gain * reference) ** 2))
 
 
 def cached_waveform(link, folder):
@@ -157,38 +160,34 @@ def accuracy(count, seed, cache):
     print(f"CPU time: median {np.median(seconds):.2f} s, 95th percentile {np.quantile(seconds, 0.95):.2f} s")
 
 
-def peer(waveform, link):
-    """OptiCommPy's receiver, told the pulse, the fibre, the offset and the format, with its fastest settings."""
+def peer(waveform, link, equaliser):
+    """OptiCommPy's receiver, told the pulse, the fibre, the offset and the format."""
     steps = np.arange(waveform.shape[1]) / 2
     samples = (waveform * np.exp(-2j * np.pi * link.offset_ghz / link.baud_gbd * steps)).T
     samples = pnorm(edc(firFilter(pulse(link, 2), samples), fibre(link, 2)))
     order = ORDERS[link.format]
-    cma = settings(nTaps=15, SpS=2, alg=["cma"], mu=[1e-3], M=order, prgsBar=False, domain="time", blockSize=32)
+    cma = settings(nTaps=15, SpS=2, alg=["cma"], mu=[1e-3], M=order, prgsBar=False, **equaliser)
     symbols = pnorm(mimoAdaptEqualizer(samples, cma))
     phases = bps(symbols, 32, pnorm(grayMapping(order, "qam")), 64)
     return (symbols * np.exp(1j * np.unwrap(4 * phases, axis=0) / 4)).T
 
 
 def speed():
-    """The second half of the peer's output is scored, by when its equaliser has converged."""
+    """Only the second half of the peer's output is scored, by when its equaliser has converged."""
     for format, snr_db in ("QPSK", 12), ("16QAM", 18), ("64QAM", 24):
         link = Link(format, 40_000, 32, 2, roll_off=0.1, distance_km=500, offset_ghz=0.2, snr_db=snr_db, seed=1)
         waveform, sent = simulate(link)
-        ours, theirs = [], []
-        for _ in range(7):  # the first call compiles
-            start = time.process_time()
-            found = receive(waveform, 2 * link.baud_gbd, link.baud_gbd)
-            middle = time.process_time()
-            outputs = peer(waveform, link)
-            theirs.append(time.process_time() - middle)
-            ours.append(middle - start)
-        our_db = np.mean([true_snr_db(verdict.symbols, sent)[0] for verdict in found.verdicts])
-        their_db = np.mean([true_snr_db(row[20_000:-500], sent)[0] for row in outputs])
-        print(
-            f"{format} at {snr_db} dB: {np.median(ours):.3f} s and {our_db:.2f} dB; "
-            f"OptiCommPy {np.median(theirs):.3f} s and {their_db:.2f} dB; "
-            f"ratio {np.median(ours) / np.median(theirs):.2f}"
-        )
+        jobs = {"osnrbench": partial(receive, waveform, 2 * link.baud_gbd, link.baud_gbd)}
+        jobs |= {name: partial(peer, waveform, link, equaliser) for name, equaliser in EQUALISERS.items()}
+        results = {name: job() for name, job in jobs.items()}  # the first call compiles
+        rounds = [[timeit(job, timer=time.process_time, number=1) for job in jobs.values()] for _ in range(9)]
+        ours, *theirs = np.median(rounds, axis=0)
+
+        our_db = np.mean([true_snr_db(verdict.symbols, sent) for verdict in results["osnrbench"].verdicts])
+        print(f"{format} at {snr_db} dB: osnrbench {ours:.3f} s, {our_db:.2f} dB")
+        for name, seconds in zip(EQUALISERS, theirs, strict=True):
+            their_db = np.mean([true_snr_db(row[20_000:-500], sent) for row in results[name]])
+            print(f"  OptiCommPy, {name} CMA: {seconds:.3f} s, {their_db:.2f} dB; time ratio {ours / seconds:.2f}")
 
 
 if __name__ == "__main__":

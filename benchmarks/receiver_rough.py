@@ -59,6 +59,14 @@ CASES = {
     "short-64qam": Bench(format="64QAM", snr_db=22, symbols=4000),
     "wide-laser": replace(QPSK, linewidth_khz=5000),
     "long-haul": replace(QPSK, dispersion_ps_nm=150_000, symbols=30_000),
+    "nrz-very-narrow": replace(NRZ, bandwidth=0.27, floor_db=-30),
+    "nrz-leak-offset": replace(NRZ, bandwidth=0.5, offset_ghz=-9.3, leak_db=-10, floor_db=-22, prbs=15),
+    "nrz-long-haul": replace(NRZ, bandwidth=0.4, dispersion_ps_nm=60_000, symbols=30_000),
+    "slow-scope-offset": replace(NRZ, samples_per_symbol=1.43, offset_ghz=7, bandwidth=0.57, prbs=15),
+    "strong-imbalance": replace(NRZ, transmitter_gain=0.65, transmitter_phase_deg=20, prbs=15),
+    "imbalance-16qam": Bench(snr_db=13, transmitter_gain=0.85, transmitter_phase_deg=8, leak_db=-12),
+    "adjacent-copies": replace(NRZ, prbs=15, q_delay=3, y_delay=10),
+    "noisy-band": replace(QPSK, samples_per_symbol=8, floor_db=-9, snr_db=20, offset_ghz=-9),
     "clean": Bench(format="256QAM", snr_db=32, linewidth_khz=10, floor_db=-70),
 }
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from osnrbench.dsp import blind, clock, patterns, resampling, timing
+from osnrbench.dsp import blind, clock, edges, patterns, resampling, timing
 from osnrbench.dsp.frontend import Capture
 
 MOST_ATTEMPTS = 12
@@ -79,6 +79,6 @@ def acquire(capture: Capture, baud_gbd: float | None = None) -> Acquisition | No
             continue
         if best is None or unmistakable or attempt.kurtoses.min() < best.kurtoses.min() - CLEARLY_LOWER:
             best = attempt
-        if unmistakable and attempt.clock.baud_gbd * (period_ns or 0) > clock.MOST_DELAY_SYMBOLS:
+        if unmistakable and attempt.clock.baud_gbd * (period_ns or 0) > edges.MOST_DELAY_SYMBOLS:
             break  # no other repeat of the pattern is within reach
     return best

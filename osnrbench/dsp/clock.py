@@ -21,7 +21,6 @@ from osnrbench.optics.fibre import dispersion_turns
 from osnrbench.signals.draws import phasor
 
 MOST_DISPERSION_PS_NM = 200_000.0
-MOST_DELAY_SYMBOLS = 4096
 
 FALSE_ALARMS = 1e-5  # the chance that one search of noise finds a clock
 _SAFETY = 1.15  # on that threshold, because the background is measured and not quite even
@@ -157,7 +156,7 @@ class _EdgePair:
         self.half_bins = half_bins[near & (rates_gbd * FEWEST_SAMPLES_PER_SYMBOL < capture.sample_rate_gsps)]
 
         longest_ns = edge_delay_ns(MOST_DISPERSION_PS_NM, edges.baud_gbd)
-        longest_ns = min(longest_ns, MOST_DELAY_SYMBOLS / edges.baud_gbd)
+        longest_ns = min(longest_ns, edges.most_delay_symbols / edges.baud_gbd)
         self.reach = min(int(longest_ns * self.rate_ghz) + 2, self.length // 4)  # in samples
 
         # At each rate, the height of Σ|A|² that chance reaches with probability FALSE_ALARMS. Its mean over all

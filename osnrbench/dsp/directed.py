@@ -157,5 +157,5 @@ def refine(
             break
 
     flops += bank.flops + (image_bank.flops if image_bank else 0) + sum(decider.flops for decider in deciders)
-    results = [decider.result(*rest) for decider, *rest in zip(deciders, outputs, fitted, strict=True)]
+    results = [decider.result(output, count) for decider, output, count in zip(deciders, outputs, fitted, strict=True)]
     return Refined(results, weights, flops)

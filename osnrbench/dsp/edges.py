@@ -15,6 +15,10 @@ from osnrbench.dsp.frontend import Capture, density
 FEWEST_SAMPLES_PER_SYMBOL = 1.15
 MOST_SAMPLES_PER_SYMBOL = 20.0
 
+# Between the edges, from dispersion. The last resort, a scan over all rates, would be slow if it went as far.
+MOST_DELAY_SYMBOLS = 4096
+SCAN_DELAY_SYMBOLS = 256
+
 HINT_TOLERANCE = 1e-3  # twice the 500 ppm that a given symbol rate must be good to
 
 # Widths of the window on each edge, in symbol rates. A window much wider than the roll-off adds only noise.
@@ -38,6 +42,7 @@ class Edges:
     baud_gbd: float
     width: float  # of the window on each edge, in symbol rates
     tolerance: float  # how far from baud_gbd to search, as a share of it
+    most_delay_symbols: int = MOST_DELAY_SYMBOLS
 
 
 def _smooth_density(capture: Capture) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +127,7 @@ def _anywhere(bands: list[tuple[float, float]]) -> Iterator[Edges]:
     for shift in 0, 0.2, -0.2:
         for steps in 0, 1, -1, 2, 3, 4, 5:  # a narrow receiver can leave a third of the symbol rate
             baud_gbd = width_ghz * (1 + WIDE / 2) ** steps
-            yield Edges(centre_ghz + shift * baud_gbd, baud_gbd, WIDE, WIDE / 4)
+            yield Edges(centre_ghz + shift * baud_gbd, baud_gbd, WIDE, WIDE / 4, SCAN_DELAY_SYMBOLS)
 
 
 def guesses(capture: Capture, baud_gbd: float | None = None) -> list[Edges]:

@@ -67,11 +67,13 @@ class FilterBank:
     def _correlations(self, rows: np.ndarray) -> np.ndarray:
         """The mean of x_c[k + lag]·rows*[r, k], indexed [lag, c, r], for lags up to _MARGIN either way."""
         self._count(transforms=len(rows), products=2 * self.inputs * len(rows))
-        flat = np.zeros((len(rows), self._blocks * _HOP), np.complex64)
-        flat[:, : self.symbols] = rows
-        blocks = np.zeros((_BLOCK, self._blocks, len(rows)), np.complex64)
-        blocks[_MARGIN:-_MARGIN] = flat.reshape(len(rows), self._blocks, _HOP).T
-        products = self._spectra @ fft.fft(blocks, axis=0, overwrite_x=True).conj()
+        whole = self.symbols // _HOP
+        blocks = np.zeros((len(rows), self._blocks, _BLOCK), np.complex64)
+        cores = blocks[..., _MARGIN:-_MARGIN]
+        cores[:, :whole] = rows[:, : whole * _HOP].reshape(len(rows), whole, _HOP)
+        cores[:, whole:, : self.symbols - whole * _HOP] = rows[:, None, whole * _HOP :]
+        spectra = fft.fft(blocks, overwrite_x=True)
+        products = self._spectra @ np.conjugate(spectra.T, order="C")
         return fft.ifft(products, axis=0) / self.symbols
 
     def correlate(self, errors: np.ndarray) -> np.ndarray:

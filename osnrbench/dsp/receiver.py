@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from osnrbench.dsp import edges, frontend, refusals, wiring
+from osnrbench.dsp import edges, frontend, judging, refusals, wiring
 from osnrbench.dsp.acquisition import acquire
 from osnrbench.dsp.demodulation import Demodulation, demodulate_from
 from osnrbench.dsp.frontend import Capture
-from osnrbench.dsp.recognition import Verdict, identify
+from osnrbench.dsp.recognition import Verdict
 from osnrbench.errors import OsnrbenchError
 
 MIN_SAMPLES = 2048
@@ -77,32 +77,17 @@ def _window(rows: np.ndarray, sample_rate_gsps: float, baud_gbd: float | None, s
     return frontend.middle(rows, max(round(symbols * samples_per_symbol), MIN_SAMPLES))
 
 
-def _refusal(reason: str) -> Verdict:
-    none = np.empty(0, np.complex64)
-    return Verdict(reason=reason, used=np.empty(0, int), left_out={}, given=none, symbols=none)
-
-
 def _refused(capture: Capture, reason: str) -> Reception:
-    verdicts = (_refusal(reason),) * len(capture.spectrum)
+    verdicts = (judging.refusal(reason),) * len(capture.spectrum)
     return Reception(verdicts, frontend.density(capture, SPECTRUM_BANDS), reason)
 
 
 def _judged(found: Demodulation) -> Reception:
-    """Name each output's format. The namer recovers the carrier afresh, so a wrong guess leaves no mark."""
     if refusals.intensity_modulated(found):
         return _refused(found.capture, refusals.INTENSITY)
-    verdicts = []
-    for output in found.outputs:
-        verdict = identify(output.turning)
-        if verdict.snr_db is not None:
-            verdict = replace(verdict, snr_db=verdict.snr_db - output.overfit_db)
-        verdicts.append(verdict)
-    if all(verdict.format for verdict in verdicts) and refusals.same_polarisation(found):
-        verdicts[int(found.outputs[0].noise <= found.outputs[1].noise)] = _refusal(refusals.TWICE)
-    if len(verdicts) == 1 and verdicts[0].reason:
-        verdicts[0] = replace(verdicts[0], reason=verdicts[0].reason + refusals.MIXED)
+    verdicts = judging.judge(found)
     return Reception(
-        verdicts=tuple(verdicts),
+        verdicts=verdicts,
         spectrum=frontend.density(found.capture, SPECTRUM_BANDS),
         baud_gbd=found.clock.baud_gbd,
         dispersion_ps_nm=found.dispersion_ps_nm,
@@ -114,12 +99,14 @@ def _judged(found: Demodulation) -> Reception:
 def _receive(rows: np.ndarray, sample_rate_gsps: float, baud_gbd: float | None) -> Reception:
     """One pass, with the channels taken as they are."""
     capture = frontend.condition(rows, sample_rate_gsps)
-    if capture.improperness > frontend.MOST_IMPROPER and capture.spur_share < 0.5:
+    if reason := refusals.unmodulated(capture):
+        return _refused(capture, reason)
+    if capture.improperness > frontend.MOST_IMPROPER:
         return _refused(capture, refusals.REAL)
 
     start = acquire(capture, baud_gbd)
     reception = _judged(demodulate_from(capture, start)) if start else None
-    if capture.improperness > refusals.ONE_AXIS and capture.spur_share < 0.5 and not (reception and reception.named):
+    if capture.improperness > refusals.ONE_AXIS and not (reception and reception.named):
         return _refused(capture, refusals.REAL)
     return reception or _refused(capture, refusals.no_clock(capture, baud_gbd))
 

@@ -1,18 +1,24 @@
 """Why a waveform gives no format: what it is instead, as far as can be told."""
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
-from osnrbench.dsp import blind, clock, edges
+from osnrbench.dsp import blind, edges, patterns
+from osnrbench.dsp.acquisition import acquire
 from osnrbench.dsp.demodulation import Demodulation
-from osnrbench.dsp.frontend import Capture
+from osnrbench.dsp.frontend import Capture, density
 
 ONE_AXIS = 0.6  # the improperness from which a waveform is nearer to a real signal than to QAM
 STRONG_CARRIER = 0.3  # the share of the power; on-off keying has half, and a leaking modulator a tenth at most
+ONLY_TONE = 0.97  # the share of the power in spurs above which nothing else is worth a search
+STRONG_TONE = 0.05
+FULL_BAND = 0.8  # of the sample rate, which samples at one per symbol fill
+AXIS_LINE = 0.3  # |E y²| / E|y|² at the best frequency: near 1 along one axis, and 0.1 for QAM
 TONE_WIDTH = 1 / 100  # of the sample rate
 NOISE_KURTOSIS = 1.9  # and above
 SAME_NOISE = 0.5  # the correlation from which two outputs' errors are the same noise
 
+TONE = "the waveform is a tone at {:.4g} GHz, with no modulation"
 INTENSITY = "the signal is intensity-modulated, as OOK and PAM are; only coherent formats are supported"
 REAL = (
     "the waveform lies along one axis: an intensity-modulated signal, or only one of I and Q; "
@@ -20,9 +26,33 @@ REAL = (
 )
 NOISE = "no symbol clock was found: the waveform is noise, or has fewer than 1.25 or more than 16 samples per symbol"
 SYMBOLS = "no symbol clock was found, and the samples look like symbols already; leave out the sample rate"
-TOO_FEW = f"too few symbols to equalise: at least {blind.MIN_SYMBOLS} must be whole, and a pattern 31 long"
 TWICE = "this polarisation repeats the other one; the waveform holds no second signal"
+FOLDED = "this polarisation is much noisier than the other, and shows fewer points: it was not equalised"
 MIXED = "; with one polarisation recorded, the signal may be a mixture of two"
+
+
+def unmodulated(capture: Capture) -> str | None:
+    """What a waveform is, if its spectrum alone shows that it carries no symbols.
+
+    Args:
+        capture: From `frontend.condition`.
+
+    Returns:
+        One line, or None if there may be a signal.
+
+    Example:
+        >>> from osnrbench.dsp.frontend import condition
+        >>> unmodulated(condition(np.exp(0.25j * np.pi * np.arange(4096))[None], 80))
+        'the waveform is a tone at 10 GHz, with no modulation'
+    """
+    if capture.spur_share > ONLY_TONE:
+        return TONE.format(capture.spurs_ghz[0])
+    frequencies_ghz, power = density(capture, round(2 / TONE_WIDTH))
+    if not power.any():
+        return "the waveform is constant"
+    if (power + np.roll(power, 1)).max() > 0.5 * power.sum():  # a laser's line, too broad to count as a spur
+        return TONE.format(capture.spurs_ghz[0] if capture.spurs_ghz else frequencies_ghz[power.argmax()])
+    return None
 
 
 def no_clock(capture: Capture, baud_gbd: float | None) -> str:
@@ -41,28 +71,26 @@ def no_clock(capture: Capture, baud_gbd: float | None) -> str:
         there is no symbol clock at 40 GBd, but one at 32 GBd: ... 100 GS/s
     """
     rate = capture.sample_rate_gsps
-    if peak := next(clock.find_clocks(capture), None):
-        if baud_gbd is None or abs(peak.baud_gbd / baud_gbd - 1) < edges.HINT_TOLERANCE:
-            return f"there is a symbol clock at {peak.baud_gbd:.5g} GBd, but {TOO_FEW}"
+    other = acquire(capture) if baud_gbd else None
+    if other and baud_gbd:
+        found_gbd = other.clock.baud_gbd
         return (
-            f"there is no symbol clock at {baud_gbd:g} GBd, but one at {peak.baud_gbd:.5g} GBd: the symbol rate or "
-            f"the sample rate is wrong; the two would agree at {rate * baud_gbd / peak.baud_gbd:.5g} GS/s"
+            f"there is no symbol clock at {baud_gbd:g} GBd, but one at {found_gbd:.5g} GBd: the symbol rate or "
+            f"the sample rate is wrong; the two would agree at {rate * baud_gbd / found_gbd:.5g} GS/s"
         )
-    if capture.spur_share > 0.5:
-        return f"the waveform is a tone at {capture.spurs_ghz[0]:.4g} GHz, with no modulation"
-    if not capture.spectrum.any():
-        return "the waveform is constant"
-    power = (abs(capture.spectrum) ** 2).sum(axis=0)
-    width = max(int(TONE_WIDTH * len(power)), 1)
-    bands = width * ndimage.uniform_filter1d(power, width, mode="wrap")
-    if bands.max() > 0.5 * power.sum():
-        return f"the waveform is a tone at {fft.fftfreq(len(power), 1 / rate)[power.argmax()]:.4g} GHz, with no symbols"
-    if capture.spur_share > 0.05:
-        return f"the waveform is noise and a tone at {capture.spurs_ghz[0]:.4g} GHz, with no symbol clock"
+    if capture.spur_share > STRONG_TONE:
+        return f"the waveform is a tone at {capture.spurs_ghz[0]:.4g} GHz in noise, with no symbol clock"
     if baud_gbd and not edges.FEWEST_SAMPLES_PER_SYMBOL < rate / baud_gbd < edges.MOST_SAMPLES_PER_SYMBOL:
         return f"{rate:g} GS/s and {baud_gbd:g} GBd give {rate / baud_gbd:.3g} samples per symbol, not 1.25 to 16"
-    samples = fft.ifft(capture.spectrum)[:, : capture.samples]
-    return SYMBOLS if blind.kurtosis(samples * len(power)).max() < NOISE_KURTOSIS else NOISE
+    samples = fft.ifft(capture.spectrum, norm="forward")[:, : capture.samples]
+    _, width_ghz = edges.occupied_bands(capture)[1]
+    if width_ghz > FULL_BAND * rate and blind.kurtosis(samples).max() < NOISE_KURTOSIS:
+        return SYMBOLS
+    if capture.samples / rate * width_ghz < 1.5 * blind.MIN_SYMBOLS:
+        return f"the waveform is too short for its bandwidth: at least {blind.MIN_SYMBOLS} symbols are needed"
+    if period_ns := patterns.period_ns(capture):
+        return f"the waveform repeats every {period_ns:.4g} ns, too soon for its symbol clock to be told apart"
+    return NOISE
 
 
 def intensity_modulated(found: Demodulation) -> bool:
@@ -84,7 +112,7 @@ def intensity_modulated(found: Demodulation) -> bool:
     first = found.outputs[0].turning
     squares = (first * np.stack([output.turning for output in found.outputs]))[:, :1024]
     line = abs(fft.fft(squares, 4096)).max() / (abs(first[:1024]) ** 2).sum()
-    return bool(line > 0.3)
+    return bool(line > AXIS_LINE)
 
 
 def same_polarisation(found: Demodulation) -> bool:

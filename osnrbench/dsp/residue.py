@@ -37,7 +37,8 @@ def transmitter_image(error: np.ndarray, symbols: np.ndarray, reach: int = IMAGE
         (True, 1)
     """
     image = symbols.conj()
-    regressors = [np.roll(image, lag) for lag in range(-reach, reach + 1)]
+    wrapped = np.concatenate([image[len(image) - reach :], image, image[:reach]])
+    regressors = [wrapped[first : first + len(image)] for first in range(2 * reach + 1)]
     regressors.append(np.ones_like(image))
     least = 2 * PRICE * mean_power(error) / len(error)
     fit = np.zeros_like(error)
@@ -59,8 +60,10 @@ def _between_blocks(values: np.ndarray, block: int, length: int) -> np.ndarray:
     return lines.ravel()[block // 2 : block // 2 + length]
 
 
-def _block_means(values: np.ndarray, block: int) -> np.ndarray:
-    return values[: len(values) // block * block].reshape(-1, block).mean(axis=1)
+def _block_means(error: np.ndarray, regressor: np.ndarray, block: int) -> np.ndarray:
+    """The mean of error·regressor* over each whole block."""
+    whole = len(error) // block * block
+    return np.vecdot(regressor[:whole].reshape(-1, block), error[:whole].reshape(-1, block)) / block
 
 
 def drift(error: np.ndarray, regressor: np.ndarray) -> tuple[np.ndarray, int]:
@@ -84,7 +87,7 @@ def drift(error: np.ndarray, regressor: np.ndarray) -> tuple[np.ndarray, int]:
     if len(error) < 4 * DRIFT_BLOCK:
         return np.zeros_like(error), 0
     power = mean_power(regressor)
-    cosines = fft.dct(_block_means(error * regressor.conj(), DRIFT_BLOCK) / power, norm="ortho")
+    cosines = fft.dct(_block_means(error, regressor, DRIFT_BLOCK) / power, norm="ortho")
     chance = mean_power(error) / (power * DRIFT_BLOCK)
     profit = np.cumsum(abs(cosines[: len(cosines) // 2]) ** 2 / chance - PRICE)
     if profit.max() <= PRICE:
@@ -112,7 +115,7 @@ def tone(error: np.ndarray, frequency: float) -> tuple[np.ndarray, int]:
     if len(error) < TONE_BLOCK:
         return np.zeros_like(error), 0
     carrier = phasor(frequency * np.arange(len(error)))
-    amplitudes = _block_means(error * carrier.conj(), TONE_BLOCK)
+    amplitudes = _block_means(error, carrier, TONE_BLOCK)
     by_chance = 1 + PRICE / np.sqrt(len(amplitudes))
     if mean_power(amplitudes) * TONE_BLOCK < by_chance * mean_power(error):
         return np.zeros_like(error), 0
