@@ -28,7 +28,7 @@ FLOPS_PER_SYMBOL = (
 
 
 def _patterns(decided: np.ndarray) -> list[np.ndarray]:
-    """How the symbols change under a small phase, gain, delay and dispersion: jâ, â, â′ and jâ″ less its part along â."""
+    """How a small phase, gain, delay and dispersion change the symbols: jâ, â, â′, and jâ″ less its part along â."""
     padded = np.pad(decided, DERIVATIVE_REACH)
     slope = np.zeros_like(decided)
     curvature = np.zeros_like(decided)

@@ -6,6 +6,7 @@ import numpy as np
 
 from osnrbench.optics import clock
 from osnrbench.optics.monitor import bessel
+from osnrbench.signals.bits import Bits
 from osnrbench.signals.fourier import frequencies, power
 
 SAMPLES_PER_SYMBOL = 2  # nominal
@@ -28,7 +29,7 @@ def adc_step(adc_bits: int) -> float:
     return float(np.float32(HEADROOM * 0.5**0.5 / 2 ** (adc_bits - 1)))
 
 
-def sample(electrical: np.ndarray, digitiser: Digitiser, bits: np.random.BitGenerator) -> np.ndarray:
+def sample(electrical: np.ndarray, digitiser: Digitiser, bits: Bits) -> np.ndarray:
     """Filter an electrical signal, sample its middle at a random clock phase, and bring it to unit power.
 
     Args:

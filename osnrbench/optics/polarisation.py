@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from osnrbench.signals.bits import Bits
 from osnrbench.signals.draws import phasor, rotation
 from osnrbench.signals.fourier import spectrum_of, waveform_of
 
 
-def turn(spectrum: np.ndarray, rate_ghz: float, speed_krad_s: float, bits: np.random.BitGenerator) -> np.ndarray:
+def turn(spectrum: np.ndarray, rate_ghz: float, speed_krad_s: float, bits: Bits) -> np.ndarray:
     """Turn the Poincaré sphere steadily about a random axis.
 
     The Jones matrix is Rᴴ·diag(e^(jΩt/2), e^(−jΩt/2))·R, with R a random rotation. It is unitary at every

@@ -39,7 +39,7 @@ def backward(loss: torch.Tensor) -> None:
     usual = torch.backends.mkldnn.enabled
 
     def turn_off(*_: Any) -> None:
-        torch.backends.mkldnn.enabled = False
+        torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
 
     def turn_back(*_: Any) -> None:
         torch.backends.mkldnn.enabled = usual

@@ -102,7 +102,8 @@ def copied(module: "nn.Module") -> "nn.Module":
     computed = [value for value in held if isinstance(value, torch.Tensor) and not value.is_leaf]
     copies = {id(value): value.detach().clone() for value in computed}
     for buffer in filter(torch.nn.parameter.is_lazy, module.buffers()):
-        copies[id(buffer)] = torch.nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)
+        blank = torch.nn.UninitializedBuffer(device=buffer.device, dtype=buffer.dtype)  # type: ignore[call-arg]
+        copies[id(buffer)] = blank
     with torch.no_grad():  # or a scripted module's copy would be computed from the original
         twin = copy.deepcopy(module, copies)
     for old, new in zip(module.parameters(), twin.parameters(), strict=True):

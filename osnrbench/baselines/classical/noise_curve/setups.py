@@ -102,7 +102,7 @@ def usual_gap_db(captures: np.ndarray) -> float:
 def gather(labels: Table, blind_snr: np.ndarray) -> list[Setup]:
     """The set-ups among labelled examples, still without curves. Examples without an SNR are left out."""
     rates: list[float] = []
-    rows_of: dict[tuple, dict[tuple, list[int]]] = defaultdict(lambda: defaultdict(list))
+    rows_of: dict[tuple[str, float | None, bool], dict[tuple, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row in np.flatnonzero(np.isfinite(blind_snr[:, 1])).tolist():
         baud_gbd = float(labels["baud_gbd"][row]) if "baud_gbd" in labels else None
         if baud_gbd is not None:
