@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 # Before NumPy and PyTorch load: tests run side by side, and never touch the user's cache.
@@ -7,12 +8,14 @@ os.environ.pop("OSNRBENCH_MIRROR", None)
 if "PYTEST_XDIST_WORKER" not in os.environ:
     _home = tempfile.TemporaryDirectory(prefix="osnrbench-tests-")
     os.environ["OSNRBENCH_HOME"] = _home.name
-
 import pytest
 from helpers import TINY, TINY_SEQUENCES
 from hypothesis import settings
 
 import osnrbench
+
+# A shell that starts the tests in the background makes them, and so their commands, ignore Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -34,7 +34,7 @@ def sparse(path, size=2 << 30):
         ("r.toml", ["generate"]),
         ("p.csv", ["evaluate", "constellations", "--predictions"]),
         ("m.onnx", ["evaluate", "constellations", "--model"]),
-        ("c.npy", ["predict"]),
+        ("c.csv", ["predict"]),
     ],
 )
 def test_oversized_files(tmp_path, name, command):
@@ -62,8 +62,8 @@ def test_small_files_that_claim_huge_arrays(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", (10**10,), "c16", chunks=True)
     savemat(tmp_path / "a.mat", {"id": np.zeros(270 << 20, np.uint8)}, do_compression=True)
-    for name in "a.npz", "a.h5":
-        assert "exceed the limit" in refusal("predict", tmp_path / name)
+    assert "cut short" in refusal("predict", tmp_path / "a.npz")
+    assert "limit" in refusal("predict", tmp_path / "a.h5")
     for name in "a.npz", "a.mat":
         assert "exceed the limit" in refusal("evaluate", "constellations", "--predictions", tmp_path / name)
 

@@ -87,8 +87,8 @@ def predict(
         >>> import numpy as np
         >>> import osnrbench
         >>> rng = np.random.default_rng(0)
-        >>> symbols = rng.choice([-3, -1, 1, 3], (8000, 2)) + rng.normal(0, 0.3, (8000, 2))
-        >>> (trace,) = osnrbench.predict(symbols, baud_gbd=32, transceiver_snr_db=21)
+        >>> symbols = rng.choice([-3, -1, 1, 3], (8000, 2)) + rng.normal(0, 0.315, (8000, 2))
+        >>> (trace,) = osnrbench.predict(symbols, baud_gbd=32, transceiver_snr_db=20)
         >>> trace["format"], round(trace["snr_db"]), round(trace["osnr_db"])
         ('16QAM', 17, 24)
     """

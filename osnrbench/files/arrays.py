@@ -34,7 +34,10 @@ def _npy(file: IO[bytes], budget: Budget, stored_at: tuple[Path, int] | None) ->
     size = math.prod(shape) * dtype.itemsize
     if stored_at and budget.leaves_on_disk(size):
         path, offset = stored_at
-        return np.memmap(path, dtype, "r", offset + file.tell(), shape, "F" if fortran_order else "C")
+        start = offset + file.tell()
+        if start + size > path.stat().st_size:
+            raise ValueError(f"the file is cut short: its header promises an array of shape {shape}")
+        return np.memmap(path, dtype, "r", start, shape, "F" if fortran_order else "C")
     budget.spend(size)
     file.seek(0)
     return np.lib.format.read_array(file, allow_pickle=False)

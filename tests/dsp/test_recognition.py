@@ -70,7 +70,7 @@ def test_a_steady_trace_is_used_whole():
 
 
 @pytest.mark.parametrize("noise", lab.HEAVY_TAILS)
-@pytest.mark.parametrize(("format", "snr_db"), [("QPSK", 7), ("16QAM", 11), ("16QAM", 17)])
+@pytest.mark.parametrize(("format", "snr_db"), [("QPSK", 6), ("16QAM", 11), ("16QAM", 17)])
 def test_heavy_tails_count_in_full(format, snr_db, noise):
     sent, symbols = noisy(4, format, 32_000, snr_db, lab.HEAVY_TAILS[noise])
     verdict = identify(symbols)

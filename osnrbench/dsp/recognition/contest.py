@@ -45,7 +45,7 @@ TRIAL_CARRIERS = (Carrier(1e-5, still=True), Carrier(carrier.PHASE_WALK, still=F
 WALKS = (1e-6, 2e-5, 2e-4, 1.5e-3)  # rad² per symbol: linewidths of 5 kHz to 7 MHz at 28 GBd
 TRIAL_PASSES = 2
 FULL_PASSES = 4
-BLURRED_RESOLUTION = 4.5  # spacing² / noise below which the leader may only be filling a sparser format's tails
+BLURRED_RESOLUTION = 4.5  # spacing² / noise below which neighbouring points merge
 PLAIN_RESOLUTION = 6.0  # above this spacing² / noise, a denser grid cannot pass for an unshaped format
 
 
@@ -129,11 +129,20 @@ def with_best_walk(window: Window, trial: Fit, passes: int) -> Fit:
     return replace(max(fits, key=evidence), flops=sum(fit.flops for fit in fits))
 
 
+def _is_strongly_shaped(fit: Fit) -> bool:
+    return fit.candidate.entropy_bit(fit.shaping) < fit.candidate.format.bits - MILD_SHAPING_BIT
+
+
+def _may_fill_tails(fit: Fit) -> bool:
+    """Whether its points are so blurred, or its outer ones so rare, that they may be a sparser format's noise."""
+    return fit.resolution < BLURRED_RESOLUTION or _is_strongly_shaped(fit)
+
+
 def _finalists(fits: list[Fit], allowance: Allowance) -> list[Fit]:
     """The best fit of each candidate, with and without shaping, if it is near enough to the leader."""
     leader = max(fits, key=evidence)
     best = {(fit.candidate, fit.shaping > 0): fit for fit in sorted(fits, key=evidence)}
-    for_simpler = SPARSER_ALLOWANCE if leader.resolution < BLURRED_RESOLUTION else TRIAL_ALLOWANCE
+    for_simpler = SPARSER_ALLOWANCE if _may_fill_tails(leader) else TRIAL_ALLOWANCE
 
     def is_near(fit: Fit) -> bool:
         is_simpler = len(fit.candidate.points) < len(leader.candidate.points)
@@ -164,7 +173,7 @@ def _denser_fit(window: Window, leader: Fit) -> list[Fit]:
     is_plain = not leader.shaping and leader.resolution > PLAIN_RESOLUTION
     if len(leader.candidate.points) < DENSE_POINTS or is_plain:
         return []
-    if leader.candidate.entropy_bit(leader.shaping) < leader.candidate.format.bits - MILD_SHAPING_BIT:
+    if _is_strongly_shaped(leader):
         return [as_twin(leader, DENSEST)]
     fits = [window.fit(start, leader.carrier, FULL_PASSES) for start in _starts(window, [DENSEST])]
     return [max(fits, key=evidence)]

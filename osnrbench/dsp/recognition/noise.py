@@ -27,11 +27,11 @@ GAIN, COMPRESSION, SHAPING, LOG_NOISE, ELLIPSE, RADIAL, TANGENTIAL = range(7)
 TAILS = [7, 8, 9, 10, 11]
 NOT_GAUSSIAN = [RADIAL, TANGENTIAL, *TAILS]
 DIFFERENCES = np.array([1e-3, 1e-3, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-2, 1e-3, 1e-3, 1e-4, 1e-4])  # for the derivatives
-SPREADS = np.array([1, 0.02, 100, 100, 0.3, 3, 3, 3, 3, 1, 0.3, 0.02])  # expected of each, as a standard deviation
+SPREADS = np.array([1, 0.02, 100, 100, 0.3, 3, 3, 3, 3, 3, 3, 0.3])  # expected of each, as a standard deviation
 LARGEST_STEPS = np.array([0.05, 0.05, 1, 0.7, 0.5, 2, 2, 2, 1, 0.5, 0.2, 0.05])
 
 CLEAR_RESOLUTION = 14.0  # spacing² / noise from which under 2 % of hard decisions are wrong
-MAX_STEPS = 12
+MAX_STEPS = 20
 TOLERANCE = 0.1  # a step that promises less log-likelihood is not taken
 TAIL_DOUBT = 2.5  # tails that gain this much log-likelihood count half; Gaussian noise gains under 1 on average
 TAIL_CHARGE = 3.0  # log-likelihood charged for them
@@ -148,11 +148,13 @@ class _Histogram:
         return float(likelihood - ((parameters / SPREADS) ** 2).sum() / 2)
 
     def improve(self, parameters: np.ndarray, free: list[int]) -> _Estimate:
-        """Fisher scoring of the `free` parameters, with shaping and tails kept from falling below zero."""
+        """Fisher scoring of the `free` parameters, with no tail below zero and no shaping beyond the format's."""
         expected = self.expected(parameters)
         reached = self.log_posterior(parameters, expected)
         lowest = np.full(len(parameters), -np.inf)
         lowest[[SHAPING, *NOT_GAUSSIAN]] = 0
+        highest = np.full(len(parameters), np.inf)
+        highest[SHAPING] = max(self.fit.candidate.strongest_shaping, parameters[SHAPING])
 
         for _ in range(MAX_STEPS):
             nudged = parameters + np.diag(DIFFERENCES)
@@ -162,14 +164,16 @@ class _Histogram:
             information = (slopes / expected.ravel()) @ slopes.T + np.diag(SPREADS[free] ** -2.0)
 
             root = np.linalg.cholesky(information)
-            bounds = np.maximum(lowest - parameters, -LARGEST_STEPS)[free], LARGEST_STEPS[free]
+            down = np.maximum(lowest - parameters, -LARGEST_STEPS)
+            up = np.minimum(highest - parameters, LARGEST_STEPS)
+            bounds = down[free], up[free]
             step = optimize.lsq_linear(root.T, np.linalg.solve(root, score), bounds, method="bvls").x
             if step @ score - step @ information @ step / 2 < TOLERANCE:
                 break
             for length in (1, 1 / 2, 1 / 5):
                 trial = parameters.copy()
                 trial[free] += length * step
-                trial = np.maximum(trial, lowest)
+                trial = trial.clip(lowest, highest)
                 trial_expected = self.expected(trial)
                 gained = self.log_posterior(trial, trial_expected) - reached
                 if gained > 0:
