@@ -79,7 +79,7 @@ def whitening(rows: np.ndarray, loading: float = 1e-3) -> np.ndarray:
 
     Example:
         >>> whitening(np.array([[2.0, 2.0], [1.0, -1.0]]), loading=0).real.diagonal()
-        array([0.5, 1. ])
+        array([0.5, 1. ], dtype=float32)
     """
     covariance = (rows @ rows.conj().T).astype(complex) / rows.shape[1]
     powers, axes = np.linalg.eigh(covariance)

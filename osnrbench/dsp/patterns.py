@@ -29,9 +29,9 @@ def period_ns(capture: Capture) -> float | None:
 
     Example:
         >>> from osnrbench.dsp.frontend import condition
-        >>> pattern = np.exp(2j * np.pi * np.random.default_rng(0).random(300))
-        >>> round(period_ns(condition(np.tile(pattern, 20)[None], sample_rate_gsps=100)), 2)
-        3.0
+        >>> pattern = np.exp(2j * np.pi * np.random.default_rng(0).random(1000))
+        >>> round(period_ns(condition(np.resize(pattern, (1, 6500)), sample_rate_gsps=100)), 2)
+        10.0
     """
     power = (abs(capture.spectrum) ** 2).sum(axis=0)
     sizes = abs(fft.rfft(power))

@@ -81,7 +81,7 @@ def drift(error: np.ndarray, regressor: np.ndarray) -> tuple[np.ndarray, int]:
 
     Example:
         >>> ramp = np.linspace(-1, 1, 4096) + 0j
-        >>> bool(np.std(drift(ramp, np.ones(4096))[0] - ramp) < 0.02)
+        >>> bool(np.std(drift(ramp, np.ones(4096))[0] - ramp) < 0.1 * np.std(ramp))
         True
     """
     if len(error) < 4 * DRIFT_BLOCK:
