@@ -116,6 +116,8 @@ def read_columns(
         for row in reader:
             if not "".join(row).strip() or _is_remark(row, separator):
                 continue
+            if not table.lines and _states_units(row):
+                continue
             number = header_line + reader.line_num
             if "".join(row[len(headings) :]).strip():
                 raise OsnrbenchError(
@@ -137,6 +139,12 @@ def _is_remark(row: list[str], separator: str) -> bool:
     if not row[0].startswith(cells.COMMENT_MARKS):
         return False
     return separator == " " or row[0][1:2] in ("", " ") or not "".join(row[1:]).strip()
+
+
+def _states_units(row: list[str]) -> bool:
+    """Whether a row gives the units of the headings above it: "dB" or "[dB]" and no digits, or only dashes."""
+    units = {cell.strip(" ()[]").lower() for cell in row}
+    return units <= {"", "-"} or ("db" in units and not re.search(r"\d", "".join(row)))
 
 
 def _is_number(cell: str) -> bool:
