@@ -61,6 +61,13 @@ def _lines(text: str, start: int = 0) -> Iterator[str]:
         yield from block.split("\n")
 
 
+def _with_decibels(headings: list[str], known: Sequence[str]) -> list[str]:
+    """The headings, with "OSNR" taken for `osnr_db` unless that has a column of its own."""
+    named = {cells.column_name(heading, known) for heading in headings}
+    missing = [name for name in known if name not in named]
+    return [cells.column_name(f"{heading}_db", missing) or heading for heading in headings]
+
+
 def _find_header(
     lines: Iterator[str], required: Sequence[str], known: Sequence[str], path: Path
 ) -> tuple[int, str, list[str]]:
@@ -68,7 +75,7 @@ def _find_header(
     for number, line in enumerate(islice(lines, HEADER_WITHIN), 1):
         line = re.sub(r"^[#%] +", "", line)  # as NumPy and MATLAB write a header
         separator = cells.find_separator(line, lambda cell: cells.column_name(cell, known) is not None)
-        headings = cells.split(line, separator)
+        headings = _with_decibels(cells.split(line, separator), known)
         if set(required) <= {cells.column_name(heading, known) for heading in headings}:
             return number, separator, headings
     raise OsnrbenchError(f"{path} has no header row that names the columns {' and '.join(required)}")

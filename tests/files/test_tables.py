@@ -44,6 +44,7 @@ def test_bytes_that_are_no_text_are_named_as_such(tmp_path):
         ("Sweep 3; Monday\r\rOSNR (dB);File;\r14,5 dB;#1.mat;\r;;\r# repeated; twice\r−2;b.mat;\r", [4, 7]),
         ('"file", "osnr_db", note\n"#1.mat", "14,5", a;b\nb.mat, -2\n', [2, 3]),
         ("file,OSNR\n,[dB]\n#1.mat,14.5\nb.mat,-2\n", [3, 4]),
+        ("osnr,file,osnr_db\n1,#1.mat,14.5\n2,b.mat,-2\n", [2, 3]),
         ("\tfile\tosnr_db\n0\t#1.mat\t14.5\n1\tb.mat\t-2", [2, 3]),
         ("# osnr_db  file\n  14.5  #1.mat \n  -2    b.mat\n", [2, 3]),
     ],
