@@ -13,8 +13,9 @@ from scipy import fft
 from osnrbench.signals.draws import phasor
 
 QUARTERS = np.arange(-2, 3) / 4  # in turns per symbol
-SYMBOLS = 8192
+SYMBOLS = 8192  # on which the band's SNR is measured
 BANDS = 32  # per symbol rate
+LARGEST_SHARE = 0.99  # an SNR of 20 dB, so that no one band outweighs the rest
 SPUR_TOLERANCE = 1e-3  # in turns per symbol
 LEAK_EVIDENCE = 16.0  # in variances: chance reaches it once in ten million
 
@@ -35,12 +36,18 @@ def snr_centre(samples: np.ndarray, sent: np.ndarray) -> float:
         0.0
     """
     symbols = min(sent.shape[1], SYMBOLS) // BANDS * BANDS
+    # Both spectra are indexed [row, band, bin]. That of the symbols repeats after one symbol rate.
     received = fft.fft(samples[:, : 2 * symbols]).reshape(len(samples), 2 * BANDS, -1)
     reference = np.tile(fft.fft(sent[:, :symbols]), 2).reshape(len(sent), 2 * BANDS, -1)
+
+    # In each band, the symbols explain a share SNR / (1 + SNR) of the power.
     cross = np.einsum("pbk,obk->pob", received, reference.conj()).astype(complex)
-    explained = (abs(cross) ** 2 / ((abs(reference) ** 2).sum(axis=-1) + 1e-30)).sum(axis=(0, 1))
-    share = explained / ((abs(received) ** 2).sum(axis=(0, 2)) + 1e-30)
-    information = -np.log(1 - share.clip(0, 0.99))
+    reference_power = (abs(reference) ** 2).sum(axis=-1) + 1e-30
+    received_power = (abs(received) ** 2).sum(axis=(0, 2)) + 1e-30
+    explained = (abs(cross) ** 2 / reference_power).sum(axis=(0, 1))
+    share = (explained / received_power).clip(0, LARGEST_SHARE)
+
+    information = -np.log(1 - share)
     centres = fft.fftfreq(2 * BANDS, 0.5) + 0.5 / BANDS
     return float(centres @ information / (information.sum() + 1e-30))
 

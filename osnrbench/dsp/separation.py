@@ -67,12 +67,14 @@ def _ring_waves() -> np.ndarray:
 def _ring_evidence(total: np.ndarray, stokes: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """For each direction, how many standard deviations from Gaussian the outputs' amplitudes are."""
     along = directions.astype(np.float32) @ stokes
-    firsts = _BINS * np.arange(len(directions))[:, None]
+    firsts = _BINS * np.arange(len(directions))[:, None]  # each direction has a histogram of its own
     counts = np.zeros(len(directions) * _BINS)
     for powers in total + along, total - along:
-        bins = np.minimum(np.sqrt(abs(powers) / 2) * (_BINS / _REACH), _BINS - 1).astype(np.intp)
+        amplitudes = np.sqrt(abs(powers) / 2)
+        bins = np.minimum(amplitudes * (_BINS / _REACH), _BINS - 1).astype(np.intp)
         counts += np.bincount((bins + firsts).ravel(), minlength=len(counts))
-    return abs(counts.reshape(-1, _BINS) @ _ring_waves()).max(axis=1) / np.sqrt(2 * len(total))
+    ripples = abs(counts.reshape(-1, _BINS) @ _ring_waves())
+    return ripples.max(axis=1) / np.sqrt(2 * len(total))
 
 
 def _spiral(count: int, lowest: float) -> np.ndarray:

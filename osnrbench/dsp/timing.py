@@ -17,6 +17,9 @@ from osnrbench.signals.draws import phasor
 
 WIDTH = 0.75  # of the band taken on each edge, in symbol rates
 PROFILE_BANDS = 96  # across that width
+FIRST_WINDOW = 0.08  # the rms width, in symbol rates, of the weights before they are measured
+SEARCH_RATE_ERROR = 60e-6  # the most by which the search, which saw fewer symbols, misses the rate
+DELAY_REACHES = (10, 3)  # in symbols: how far from its last value the delay is sought, in each of two rounds
 
 # The clock's phase is read in blocks long enough for this SNR, at which it unwraps safely.
 BLOCK_SNR = 12.0
@@ -142,9 +145,9 @@ def measure(capture: Capture, peak: Peak) -> Clock:
         mixer = phasor((upper_ghz - lower_ghz - baud_gbd) * times_ns)
         return (upper_signal * mixer)[:, None] * fft.ifft(delayed, norm="ortho").conj()
 
-    # The rate, with a window like that of the search, which saw fewer symbols and so is good to 60 ppm.
-    window = np.exp(-0.5 * (offsets_ghz / (0.08 * peak.baud_gbd)) ** 2)
-    reach = 60e-6 * peak.baud_gbd * period_ns + 1
+    # The rate, with a window like that of the search.
+    window = np.exp(-0.5 * (offsets_ghz / (FIRST_WINDOW * peak.baud_gbd)) ** 2)
+    reach = SEARCH_RATE_ERROR * peak.baud_gbd * period_ns + 1
     baud_gbd = peak.baud_gbd + _slope(tone(window, peak.baud_gbd, peak.delay_ns), reach) / period_ns
 
     # The delay, which the search knows to a few symbols, and which frequencies are correlated.
@@ -152,7 +155,7 @@ def measure(capture: Capture, peak: Peak) -> Clock:
     products = aligned[:, None] * lower.conj()
     delay_ns = peak.delay_ns
     weights = window
-    for reach_symbols in 10, 3:
+    for reach_symbols in DELAY_REACHES:
         level = products * phasor(offsets_ghz * delay_ns)
         turns = _slope(level * weights.astype(np.float32), reach_symbols * WIDTH)
         delay_ns -= turns / (count * capture.bin_ghz)

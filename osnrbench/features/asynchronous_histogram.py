@@ -43,6 +43,7 @@ def asynchronous_histogram(waveform: np.ndarray, bins: int) -> Counted:
 
 
 def sized(bins: int) -> Feature:
+    """The histogram with this many bins."""
     check_size("asynchronous_histogram", bins)
     return Feature(
         f"asynchronous_histogram_{bins}",

@@ -54,8 +54,12 @@ def _delay_turns(upper: np.ndarray, lower: np.ndarray, weight: np.ndarray) -> fl
     size = fft.next_fast_len(DELAY_PADDING * products.shape[1])
     strength = _power(fft.fft(products, size))
     peak = int(strength.argmax())
-    below, at, above = np.log(strength[[peak - 1, peak, (peak + 1) % size]] + TINY).tolist()
-    return (peak + (above - below) / (2 * max(2 * at - above - below, TINY))) / size
+
+    # A parabola through the peak and its two neighbours places it between the bins.
+    around = strength[[peak - 1, peak, (peak + 1) % size]]
+    below, at, above = np.log(around + TINY).tolist()
+    curvature = max(2 * at - above - below, TINY)
+    return (peak + (above - below) / (2 * curvature)) / size
 
 
 def _alignment(upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -53,6 +53,7 @@ def eye(waveform: np.ndarray, size: int) -> Counted:
 
 
 def sized(size: int) -> Feature:
+    """The eye diagram with this many pixels along each side."""
     check_size("eye", size)
     return Feature(
         f"eye_{size}",

@@ -39,6 +39,7 @@ def spectrum(waveform: np.ndarray, bins: int) -> Counted:
 
 
 def sized(bins: int) -> Feature:
+    """The spectrum with this many bins."""
     check_size("spectrum", bins, MAX_BINS)
     return Feature(
         f"spectrum_{bins}",

@@ -36,6 +36,7 @@ def subband_levels_db(samples: np.ndarray, bands: int) -> np.ndarray:
 
 
 def sized(bands: int) -> Feature:
+    """The levels of this many bands at each tuning."""
     check_size("subbands", bands)
     return Feature(
         f"subbands_{bands}",

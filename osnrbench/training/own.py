@@ -143,7 +143,8 @@ def _layout(module: "nn.Module") -> list[Any]:
     for name, layer in module.named_modules():
         public = {key: value for key, value in vars(layer).items() if key[0] != "_" and key != "training"}
         settings = {key: value for key, value in public.items() if _is_setting(value)}
-        parts.append((name, type(layer).__name__, settings, _code_of([*public.values(), *_members(type(layer))])))
+        code = _code_of([*public.values(), *_members(type(layer))])
+        parts.append((name, type(layer).__name__, settings, code))
     return parts
 
 

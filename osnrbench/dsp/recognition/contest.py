@@ -91,6 +91,7 @@ class Outcome(NamedTuple):
 
 
 def evidence(fit: Fit) -> float:
+    """A key by which to sort fits."""
     return fit.evidence
 
 

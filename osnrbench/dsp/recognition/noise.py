@@ -99,13 +99,16 @@ def _factors(fit: Fit, parameters: np.ndarray, grid: Grid, narrowest: float) -> 
     present = shares > 0
 
     def along(coordinates: np.ndarray, others: np.ndarray, ellipse: float) -> np.ndarray:
+        """Each Gaussian's probability in each cell of one axis, given the points' coordinates on both axes."""
+        steady = np.exp(ellipse) * WIDTHS[present, None] / 2
         growth = (parameters[RADIAL] * coordinates**2 + parameters[TANGENTIAL] * others**2) / fit.signal
-        variance = np.exp(parameters[LOG_NOISE]) * (np.exp(ellipse) * WIDTHS[present, None] / 2 + growth)
+        variance = np.exp(parameters[LOG_NOISE]) * (steady + growth)
         variance += grid.width**2 / 12  # the cell's own blur
         variance = np.maximum(variance, narrowest**2).astype(np.float32)
         distance = grid.centres[:, None, None] - coordinates
         exponent = np.minimum(distance**2 * (0.5 / variance), FARTHEST)
-        return (np.exp(-exponent) * (grid.width / np.sqrt(2 * np.pi * variance))).reshape(grid.cells, -1)
+        height = grid.width / np.sqrt(2 * np.pi * variance)
+        return (np.exp(-exponent) * height).reshape(grid.cells, -1)
 
     return _Factors(
         along(placed.real, placed.imag, parameters[ELLIPSE]),

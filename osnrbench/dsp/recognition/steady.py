@@ -27,6 +27,8 @@ SHORTEST_RUN = 6  # symbols; no one symbol counts for more than this share of th
 STUCK_RUN = 8  # equal values in a row, which noise never leaves
 BLOCKS = 64  # into which a trace is cut to find its usual level
 SHORTEST_BLOCK = 64
+BLOCK_SAMPLE = 512  # values that are enough for a block's median
+TRACE_SAMPLE = 4096  # and for the whole trace's
 SAME_LEVEL = 0.05  # blocks whose amplitudes differ by less have one level
 GROSS_POWER = 16.0  # times the usual: no constellation reaches so far, and Gaussian noise once in 10⁷ symbols
 TAME_POWER = 5.0  # powers are cut here in averages
@@ -110,10 +112,14 @@ def _blocks(values: np.ndarray) -> np.ndarray:
 def usual_power(power: np.ndarray) -> float:
     """The mean power at the level that most of the trace has, without spikes."""
     blocks = _blocks(power)
-    level = np.log(np.sqrt(np.median(blocks[:, :: 1 + blocks.shape[1] // 512], axis=1)) + 1e-18)
+    medians = np.median(blocks[:, :: 1 + blocks.shape[1] // BLOCK_SAMPLE], axis=1)
+    level = np.log(np.sqrt(medians) + 1e-18)
     alike = abs(level[:, None] - level) < SAME_LEVEL
-    usual = blocks[alike[alike.sum(axis=1).argmax()]]
-    ceiling = 2 * GROSS_POWER * np.median(usual.ravel()[:: 1 + usual.size // 4096])
+    commonest = alike.sum(axis=1).argmax()
+    usual = blocks[alike[commonest]]
+
+    median = np.median(usual.ravel()[:: 1 + usual.size // TRACE_SAMPLE])
+    ceiling = 2 * GROSS_POWER * median  # a median power is never much below half the mean
     return max(float(usual.mean(where=usual <= ceiling)), 1e-30)
 
 

@@ -58,6 +58,7 @@ class Setup:
 
 
 def same_rate(one_gbd: float, other_gbd: float) -> bool:
+    """Whether two symbol rates are one set-up's."""
     return abs(one_gbd / other_gbd - 1) <= RATE_TOLERANCE
 
 
