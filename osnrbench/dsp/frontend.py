@@ -32,6 +32,7 @@ class Capture:
     spurs_ghz: tuple[float, ...] = ()  # strongest first
     spur_share: float = 0.0  # of the power, after DC was removed
     improperness: float = 0.0  # |E z²| / E|z|² as captured: 0 for QAM, 1 for a real signal
+    dc_share: float = 0.0  # of the power as captured
 
     @property
     def bin_ghz(self) -> float:
@@ -64,6 +65,22 @@ def middle(values: np.ndarray, count: int) -> np.ndarray:
     return values[..., first : first + count]
 
 
+def _some_finite(row: np.ndarray) -> np.ndarray:
+    """Enough samples for a median, at an odd step so that they visit every instant of a symbol."""
+    few = row[:: len(row) // _TYPICAL_SAMPLES | 1].astype(complex)
+    return few[np.isfinite(few)]
+
+
+def _dc_share(row: np.ndarray) -> float:
+    """|E z|² / E|z|², without glitches."""
+    few = _some_finite(row)
+    if not few.any():
+        return 0.0
+    few /= np.quantile(abs(few), 0.8) or abs(few).max()
+    few = few[abs(few) < GLITCH]
+    return float(abs(few.mean()) ** 2 / np.mean(abs(few) ** 2))
+
+
 def without_glitches(row: np.ndarray) -> np.ndarray:
     """Samples around zero at a typical size of 1, with zeros for those that are not finite or are far too large.
 
@@ -77,8 +94,7 @@ def without_glitches(row: np.ndarray) -> np.ndarray:
         >>> abs(without_glitches(np.array([11, 9, 11, 9, 9.9e37, np.nan, 9, 10])))
         array([1., 1., 1., 1., 0., 0., 1., 0.], dtype=float32)
     """
-    few = row[:: len(row) // _TYPICAL_SAMPLES | 1].astype(complex)
-    few = few[np.isfinite(few)]
+    few = _some_finite(row)
     if not len(few):
         return np.zeros(len(row), np.complex64)
     level = complex(np.median(few.real), np.median(few.imag))
@@ -182,7 +198,8 @@ def condition(waveform: np.ndarray, sample_rate_gsps: float) -> Capture:
     peaks, share = remove_spurs(spectrum)
     frequencies_ghz = fft.fftfreq(spectrum.shape[1], 1 / sample_rate_gsps)
     spurs_ghz = tuple(float(frequencies_ghz[peak]) for peak in peaks[:MOST_SPURS])
-    return Capture(spectrum, sample_rate_gsps, samples, spurs_ghz, share, improperness)
+    dc_share = max(map(_dc_share, waveform))
+    return Capture(spectrum, sample_rate_gsps, samples, spurs_ghz, share, improperness, dc_share)
 
 
 def density(capture: Capture, bands: int) -> tuple[np.ndarray, np.ndarray]:

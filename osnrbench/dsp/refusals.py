@@ -9,13 +9,15 @@ from osnrbench.dsp.demodulation import Demodulation
 from osnrbench.dsp.frontend import Capture, density
 
 ONE_AXIS = 0.6  # the improperness from which a waveform is nearer to a real signal than to QAM
-STRONG_CARRIER = 0.3  # the share of the power; on-off keying has half, and a leaking modulator a tenth at most
+STILL_AXIS = 0.2  # and from which it leans to one axis more than a usual IQ imbalance makes it
+STRONG_CARRIER = 0.2  # the share of the power; on-off keying has half, and a leaking modulator a tenth at most
 ONLY_TONE = 0.97  # the share of the power in spurs above which nothing else is worth a search
 STRONG_TONE = 0.05
 FULL_BAND = 0.8  # of the sample rate, which samples at one per symbol fill
 AXIS_LINE = 0.3  # |E y²| / E|y|² at the best frequency: near 1 along one axis, and 0.1 for QAM
 TONE_WIDTH = 1 / 100  # of the sample rate
 NOISE_KURTOSIS = 1.9  # and above
+AXIS_SYMBOLS = 1024  # over which a laser's phase holds still enough for that line
 SAME_NOISE = 0.5  # the correlation from which two outputs' errors are the same noise
 
 TONE = "the waveform is a tone at {:.4g} GHz, with no modulation"
@@ -47,12 +49,15 @@ def unmodulated(capture: Capture) -> str | None:
     """
     if capture.spur_share > ONLY_TONE:
         return TONE.format(capture.spurs_ghz[0])
+    return None if capture.spectrum.any() else "the waveform is constant"
+
+
+def _broad_line_ghz(capture: Capture) -> float | None:
+    """Where a laser's line lies that holds most of the power, but is too broad to count as a spur."""
     frequencies_ghz, power = density(capture, round(2 / TONE_WIDTH))
-    if not power.any():
-        return "the waveform is constant"
-    if (power + np.roll(power, 1)).max() > 0.5 * power.sum():  # a laser's line, too broad to count as a spur
-        return TONE.format(capture.spurs_ghz[0] if capture.spurs_ghz else frequencies_ghz[power.argmax()])
-    return None
+    if (power + np.roll(power, 1)).max() <= 0.5 * power.sum():
+        return None
+    return capture.spurs_ghz[0] if capture.spurs_ghz else float(frequencies_ghz[power.argmax()])
 
 
 def no_clock(capture: Capture, baud_gbd: float | None) -> str:
@@ -78,8 +83,13 @@ def no_clock(capture: Capture, baud_gbd: float | None) -> str:
             f"there is no symbol clock at {baud_gbd:g} GBd, but one at {found_gbd:.5g} GBd: the symbol rate or "
             f"the sample rate is wrong; the two would agree at {rate * baud_gbd / found_gbd:.5g} GS/s"
         )
+    if (line_ghz := _broad_line_ghz(capture)) is not None:
+        return TONE.format(line_ghz)
     if capture.spur_share > STRONG_TONE:
-        return f"the waveform is a tone at {capture.spurs_ghz[0]:.4g} GHz in noise, with no symbol clock"
+        return (
+            f"the waveform is a tone at {capture.spurs_ghz[0]:.4g} GHz with no symbol clock: "
+            "a laser in noise, or the carrier of an intensity-modulated signal"
+        )
     if baud_gbd and not edges.FEWEST_SAMPLES_PER_SYMBOL < rate / baud_gbd < edges.MOST_SAMPLES_PER_SYMBOL:
         return f"{rate:g} GS/s and {baud_gbd:g} GBd give {rate / baud_gbd:.3g} samples per symbol, not 1.25 to 16"
     samples = fft.ifft(capture.spectrum, norm="forward")[:, : capture.samples]
@@ -107,11 +117,16 @@ def intensity_modulated(found: Demodulation) -> bool:
         >>> intensity_modulated(demodulation.demodulate(example.example_waveform(), 80, 32))
         False
     """
-    if found.capture.spur_share < STRONG_CARRIER:
+    capture = found.capture
+    # DC is the converter's own offset, unless the signal's axis stands still, as with a homodyne receiver.
+    steady_share = capture.dc_share if capture.improperness > STILL_AXIS else 0.0
+    if capture.spur_share + steady_share < STRONG_CARRIER:
         return False
-    first = found.outputs[0].turning
-    squares = (first * np.stack([output.turning for output in found.outputs]))[:, :1024]
-    line = abs(fft.fft(squares, 4096)).max() / (abs(first[:1024]) ** 2).sum()
+
+    # Two outputs may each be a mixture of two such signals, so their product is tried too.
+    rows = np.stack([output.turning[:AXIS_SYMBOLS] for output in found.outputs])
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+    line = abs(fft.fft(rows[:, None] * rows, 4 * AXIS_SYMBOLS)).max()
     return bool(line > AXIS_LINE)
 
 

@@ -87,6 +87,7 @@ NO_SIGNALS = {
     "filtered noise": (lambda: signal.lfilter(*signal.butter(8, 0.4), noise(2, 20_000)), "is noise"),
     "tone": (lambda: TONE, "tone at 4.10"),
     "noisy tone": (lambda: TONE + 0.3 * noise(2, 20_000), "tone at 4.10"),
+    "laser": (lambda: TONE * np.exp(0.1j * noise(20_000).real.cumsum()), "tone at 4."),
     "constant": (lambda: np.full((2, 5000), 3 + 1j), "constant"),
     "photodiode": (lambda: abs(capture(replace(NRZ, format="OOK", rows=1, lit=1, snr_db=20))) ** 2, "intensity"),
     "coherent OOK": (lambda: capture(replace(NRZ, format="OOK", lit=1, snr_db=20)), "intensity"),
@@ -103,6 +104,20 @@ def test_what_is_no_coherent_signal_gets_the_true_reason(name):
     assert words in reception.reason
     assert all(verdict.format is None and verdict.reason == reception.reason for verdict in reception.verdicts)
     assert reception.baud_gbd is None
+
+
+@pytest.mark.parametrize("format", ["OOK", "PAM4"])
+@pytest.mark.parametrize(("offset_ghz", "linewidth_khz"), [(0, 0), (0, 200), (0.003, 200), (0.3, 200)])
+@pytest.mark.parametrize("lit", [1, 2])
+def test_intensity_modulation_is_never_named_bpsk(format, offset_ghz, linewidth_khz, lit):
+    bench = replace(NRZ, format=format, snr_db=16, offset_ghz=offset_ghz, linewidth_khz=linewidth_khz, lit=lit)
+    for seed in range(2):
+        assert "intensity-modulated" in receive(capture(replace(bench, seed=seed)), 80).reason
+
+
+def test_unsigned_counts_of_unequal_channels_are_not_taken_for_a_carrier():
+    bench = replace(PLAIN, receiver_gain=0.4, full_scale=5)
+    assert formats(receive(capture(bench), 80)) == ["16QAM", "16QAM"]
 
 
 def test_a_wrong_sample_rate_is_named_with_the_right_one():
