@@ -1,40 +1,72 @@
-"""The released baselines, rescored on examples that none of them has seen."""
+"""The released baselines still give the answers that are on the leaderboard."""
 
+import csv
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 from helpers import ROOT
 
 import osnrbench
-from osnrbench.data import catalogue
+from osnrbench.data import catalogue, plan
+from osnrbench.data.source import Source
+from osnrbench.evaluation import running
+from osnrbench.features.feature import named
 from osnrbench.training import recipes, saved
 
 RELEASED = [name for name in recipes.names() if recipes.released(name)]
-CAPTURES = {"constellations": 60, "constellations-links": 8, "constellations-nonlinear": 3}
+CAPTURES = 24  # of each ranked split, spread over its links and formats
+NONLINEAR_CAPTURES = 3  # each takes half a second, and gives eight examples
+# Processors round differently, which moves an estimate by far less than this. Now and then it flips a decision.
+SAME_DB = 0.02
+SAME_SHARE = 0.9
+
+
+def entry_of(name):
+    """A model's submission on the dataset that it was made for. An old version's entry has the plain name."""
+    dataset = catalogue.official(recipes.baseline(name).data)
+    table = dataset.name if dataset.version == 1 else f"{dataset.name}-v{dataset.version}"
+    return ROOT / "leaderboard" / f"{table}--{name.removesuffix('-v1')}"
+
+
+@cache
+def some_ranked_examples(dataset):
+    recipe = catalogue.official(dataset)
+    split = recipe.ranked_split
+    count = NONLINEAR_CAPTURES if "nonlinear" in dataset else CAPTURES
+    captures = np.linspace(0, recipe.captures(split) - 1, count).astype(int) + plan.first_capture_label(split)
+    return Source.of(dataset).examples([split], {"capture": captures.tolist()})
 
 
 @pytest.mark.parametrize("name", RELEASED)
-def test_a_released_model_keeps_its_recorded_score(name):
-    data = recipes.baseline(name).data
-    entry = ROOT / "leaderboard" / f"{data}--{name}"
-    recorded = json.loads((entry / "submission.json").read_text())
-    fresh = {"seed": 31_337, f"splits.{catalogue.official(data).ranked_split}.captures": CAPTURES.get(data, 40)}
-    scores = osnrbench.evaluate(data, name, set=fresh)
-    standard_error = np.diff(scores["intervals"]["mae_db"])[0] / 4
-    assert scores["mae_db"] == pytest.approx(recorded["mae_db"], abs=4 * standard_error)
-    if accuracy := osnrbench.evaluate(data, predictions=entry / "predictions.csv")["format_accuracy"]:
-        assert scores["format_accuracy"] > accuracy - 0.01 - 4 * np.sqrt((1 - accuracy) / scores["n"])
-    assert scores["flops"] == pytest.approx(recorded["cost"]["flops"], rel=0.01)
+def test_a_released_model_gives_its_submitted_answers(name):
+    """This also holds every feature that a released model reads, and the DSP behind it, still."""
+    examples = some_ranked_examples(recipes.baseline(name).data)
+    run = running.run(osnrbench.load_model(name), examples, workers=1)
+    with (entry_of(name) / "predictions.csv").open(encoding="utf-8") as file:
+        by_id = {row["id"]: row for row in csv.DictReader(file)}
+    submitted = [by_id[id] for id in examples.labels["id"]]
+
+    same = abs(run.estimates.osnr_db - [float(row["osnr_db"]) for row in submitted]) < SAME_DB
+    if run.estimates.format is not None:
+        same &= run.estimates.format == [row["format"] for row in submitted]
+    assert same.mean() >= SAME_SHARE
+    cost = json.loads((entry_of(name) / "submission.json").read_text())["cost"]
+    assert run.cost.flops == pytest.approx(cost["flops"], rel=0.01)
 
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_released_weights_were_made_by_their_recipe(name):
-    card, recipe = saved.read_card(recipes.folder_of(name)), recipes.baseline(name)
-    ignored = {"description", "options"} if recipe.compression else {"description"}
+    card = saved.read_card(recipes.folder_of(name))
+    recipe = recipes.baseline(name)
+    ignored = {"description", "data", "options"} if recipe.compression else {"description", "data"}
     assert card.recipe.model_dump(exclude=ignored) == recipe.model_dump(exclude=ignored)
+
+    dataset = catalogue.official(recipe.data)
+    assert (card.trained_on.dataset.name, card.trained_on.dataset.version) == (dataset.name, dataset.version)
     assert card.trained_on.dataset.official != card.trained_on.extra
-    if recipe.compression:
+    if recipe.compression and recipe.compression.ratio:
         weights = saved.read_weights(recipes.folder_of(name), card)
         kept = sum(array.size for key, array in weights.items() if key.endswith(("weight", "bias")) or "lstm" in key)
         assert kept <= (1 - recipe.compression.ratio) * card.original_parameters
@@ -44,13 +76,26 @@ def test_all_released_weights_stay_under_20_mb():
     assert sum(path.stat().st_size for path in (ROOT / "baselines").rglob("*.safetensors")) < 20e6
 
 
-@pytest.mark.parametrize("name", ["moments", "ring-likelihood", "evm", "fusion"])
-def test_estimates_are_finite_for_any_signal(name):
-    from osnrbench.features.feature import named
+def odd_signals(shape):
+    """Silence, a constant, noise and one spike."""
+    noise = np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]
+    spike = 7 * (np.arange(np.prod(shape)) == 3).reshape(shape)
+    return [signal.astype(np.complex64) for signal in (np.zeros(shape), np.ones(shape), noise, spike)]
 
-    model, rng = osnrbench.load_model(name), np.random.default_rng(0)
-    traces = np.zeros(500), np.ones(500), rng.normal(size=(500, 2)) @ [1, 1j], 7 * (np.arange(500) == 3)
-    values = np.array([named(model.inputs[0])(trace.astype(np.complex64))[0] for trace in traces], np.float32)
-    assert np.isfinite(
-        model.predict({model.inputs[0]: values, "hybrid_error_deg": np.full(4, 5, np.float32)}).osnr_db
-    ).all()
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        *((name, (500,)) for name in ("moments", "ring-likelihood", "evm", "fusion", "fusion-160km", "fusion-field")),
+        ("fusion-field", (64,)),
+        ("spectrum-mlp", (3, 1024)),
+        *((name, (2, 8192)) for name in ("receiver", "waveform-spectrum", "waveform-cnn")),
+    ],
+)
+def test_estimates_are_finite_for_any_signal(name, shape):
+    model = osnrbench.load_model(name)
+    feature = named(model.inputs[0])
+    values = np.array([feature(signal).values for signal in odd_signals(shape)])
+    side = {"hybrid_error_deg": 5, "baud_gbd": 32, "measured_transceiver_snr_db": 25}
+    batch = {feature.name: values} | {key: np.full(len(values), side[key], np.float32) for key in model.inputs[1:]}
+    assert np.isfinite(model.predict(batch).osnr_db).all()
