@@ -13,6 +13,7 @@ from osnrbench.data.selection import Where
 from osnrbench.data.source import Dataset, Source
 from osnrbench.errors import unknown
 from osnrbench.evaluation.metrics import natural_order
+from osnrbench.memory import keep_freed_memory
 from osnrbench.signals.symbols import format_index
 
 Item = dict[str, Any]  # tensors by name
@@ -68,6 +69,7 @@ class TorchDataset(torch.utils.data.Dataset[Item]):
         symbols: int | None = None,
         targets: str | Sequence[str] = (),
     ) -> None:
+        keep_freed_memory()
         source = Source.of(dataset, set)
         recipe = source.recipe
         if split == "" and source.loaded is None:

@@ -11,6 +11,7 @@ import osnrbench
 from osnrbench.cli import captures, datasets, experiments, leaderboard, scoring, training
 from osnrbench.cli.options import Commands
 from osnrbench.errors import OsnrbenchError
+from osnrbench.memory import collect_garbage_seldom
 
 USAGE_ERROR = 2
 INTERRUPTED = 128 + signal.SIGINT  # the status that shells give to Ctrl-C
@@ -55,6 +56,7 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 def main() -> None:
     """Run the command line. Every failure that a user can cause ends in one line on stderr."""
+    collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # tables have signs that some terminals lack
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop is as tidy as Ctrl-C

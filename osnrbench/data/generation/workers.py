@@ -16,6 +16,7 @@ import osnrbench
 from osnrbench.data.storage.manifest import GENERATOR
 from osnrbench.errors import OsnrbenchError
 from osnrbench.files.atomic import PARTIAL
+from osnrbench.memory import collect_garbage_seldom
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 WAIT_FOR_WORKERS_S = 60
@@ -65,6 +66,7 @@ def _follow(parent: int) -> None:
         finally:  # also reached by psutil's error for a process that no longer exists
             os._exit(1)
 
+    collect_garbage_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch_then_exit, daemon=True).start()
 
