@@ -11,6 +11,7 @@ from osnrbench.features import decisions, descriptors
 from osnrbench.features.feature import named
 from osnrbench.signals.formats import FORMATS
 from osnrbench.signals.symbols import points, unit_power
+from osnrbench.training import recipes
 
 COUNT = 16_000
 
@@ -81,3 +82,11 @@ def test_the_features_that_make_up_fusions_cost(name, shapings, format):
     symbols = symbols_of(format)
     counted = ring_flops(symbols, shapings) + loop_flops(symbols, format)
     assert counted <= named(name)(symbols).flops <= 1.25 * counted
+
+
+@pytest.mark.parametrize("name", [name for name in recipes.names() if recipes.released(name)])
+def test_every_released_model_reads_an_input_of_known_cost(name):
+    feature = named(recipes.baseline(name).input)
+    shape = {"symbols": (1024,), "samples": (3, 1024), "waveform": (2, 8192)}[feature.signal]
+    signal = np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]
+    assert feature(unit_power(signal.ravel()).reshape(shape)).flops >= 0

@@ -18,6 +18,7 @@ from osnrbench.data.inputs import Input
 from osnrbench.data.storage.examples import Examples
 from osnrbench.data.storage.manifest import Manifest, Shard
 from osnrbench.files.atomic import replacing
+from osnrbench.memory import keep_freed_memory
 from osnrbench.progress import bar
 
 FOLDER = ".features"
@@ -65,6 +66,7 @@ def make_feature(
     folder: Path, manifest: Manifest, shard: Shard, name: str, symbols: int | None, rows: np.ndarray
 ) -> tuple[str, Made]:
     """The Dask task: a feature of some rows of one shard."""
+    keep_freed_memory()
     with workers.one_thread():
         return shard.file, Input(Examples.of_shard(folder, manifest, shard), name, symbols).compute(rows)
 
