@@ -10,7 +10,6 @@ command, so it includes writing and leaves out start-up.
 import argparse
 import contextlib
 import os
-import statistics
 import tempfile
 import timeit
 import warnings
@@ -25,6 +24,7 @@ import peers  # noqa: E402
 
 HERE = Path(__file__).parents[1]
 PEER_REPEATS = 25
+REPEATS = 3  # of which the quickest counts; the first may compile the kernels
 
 
 def generate(*arguments):
@@ -39,13 +39,15 @@ def milliseconds(dataset, cells, few, many):
         size = f"splits.train.captures={captures}"
         return generate(dataset, "--split", "train", "--workers", 1, "--set", size).cpu_seconds
 
-    cpu_seconds(1)  # compiles the kernels
-    return (cpu_seconds(many) - cpu_seconds(few)) / ((many - few) * cells) * 1e3
+    def least_seconds(captures):
+        return min(cpu_seconds(captures) for _ in range(REPEATS))
+
+    return (least_seconds(many) - least_seconds(few)) / ((many - few) * cells) * 1e3
 
 
 def peer_milliseconds(job):
     job()
-    return statistics.median(timeit.repeat(job, number=1, repeat=PEER_REPEATS, timer=process_time)) * 1e3
+    return min(timeit.repeat(job, number=1, repeat=PEER_REPEATS, timer=process_time)) * 1e3
 
 
 def report(what, ours, other, theirs):

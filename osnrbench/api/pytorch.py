@@ -18,6 +18,7 @@ from osnrbench.signals.symbols import format_index
 
 Item = dict[str, Any]  # tensors by name
 MOST_HELD_BYTES = 128 << 20  # a stored array up to this size is read once, which halves the time of an epoch
+READ_AT_ONCE = 16  # examples from disk; so few stay in the processor's cache until they are unpacked
 
 
 def _column(reader: Input) -> Input | np.ndarray:
@@ -113,7 +114,10 @@ class TorchDataset(torch.utils.data.Dataset[Item]):
         """What a DataLoader calls. The examples are read together, unless a subclass makes each in its own way."""
         if type(self).__getitem__ is not TorchDataset.__getitem__:
             return [self[index] for index in indices]
-        return self._read(indices)
+        if not any(map(callable, self._columns.values())):
+            return self._read(indices)
+        parts = (indices[start : start + READ_AT_ONCE] for start in range(0, len(indices), READ_AT_ONCE))
+        return [item for part in parts for item in self._read(part)]
 
     def _read(self, indices: Sequence[int]) -> list[Item]:
         rows = np.asarray(indices)
