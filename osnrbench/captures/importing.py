@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,13 +45,17 @@ class _Capture:
     traces: list[_Trace]
 
 
-def _verdict(trace: Measurement, stated: str | None) -> Verdict:
-    """The verdict that `predict` gives; or, for a trace that it cannot name, one for the stated format."""
+def _verdict(trace: Measurement, stated: str | None, seen: Collection[str]) -> Verdict:
+    """The verdict that `predict` gives; or, for a trace that it cannot name, one for the stated format.
+
+    Where none is stated, the best fit to a noisy trace is believed if it is `seen` in the table's cleaner captures.
+    """
     verdict = trace.verdict
     if verdict.format and stated not in (None, verdict.format):
         raise OsnrbenchError(f"trace {trace.number} is {verdict.format}, not {stated}")
-    if not verdict.format and stated and len(verdict.given) >= MIN_SYMBOLS:
-        verdict = identify(verdict.given, stated)
+    believed = stated or (verdict.likeliest if verdict.likeliest in seen else None)
+    if not verdict.format and believed and len(verdict.given) >= MIN_SYMBOLS:
+        verdict = identify(verdict.given, believed)
     if not verdict.format:
         remedy = "" if stated else "; if you know its format, state it in a column `format`"
         raise OsnrbenchError(f"trace {trace.number} cannot be measured: {trace.verdict.reason}{remedy}")
@@ -68,14 +72,14 @@ def _check_alike(traces: Sequence[_Trace]) -> None:
         raise OsnrbenchError(f"its traces have SNRs from {min(snrs_db):.1f} to {max(snrs_db):.1f} dB, {remedy}")
 
 
-def _measured(row: Row, stem: Path) -> _Capture:
+def _measured(row: Row, stem: Path, seen: Collection[str]) -> _Capture:
     traces = []
     baud_gbd = row.baud_gbd
     with open_capture(row.files, row.variable, MIN_SYMBOLS) as recording:
         sample_rate_gsps = waveform_rate(recording, row.baud_gbd, row.sample_rate_gsps)
         for group in measure(recording, row.baud_gbd, row.sample_rate_gsps):
             for trace in group:
-                verdict = _verdict(trace, row.format)
+                verdict = _verdict(trace, row.format, seen)
                 assert verdict.format and verdict.snr_db is not None
                 path = stem.with_suffix(f".{trace.number}.npy")
                 np.save(path, verdict.given)
@@ -96,15 +100,20 @@ def _measured(row: Row, stem: Path) -> _Capture:
 
 
 def _measure_all(rows: Sequence[Row], folder: Path) -> list[_Capture]:
-    captures = []
+    """The rows' captures, in order. The cleanest are measured first, since they show which formats there are."""
+    by_number = {}
+    seen: set[str] = set()
     with bar(len(rows), "measuring", " files", leave=False) as progress:
-        for number, row in enumerate(rows):
+        for number, row in sorted(enumerate(rows), key=lambda item: -item[1].osnr_db):
             try:
-                captures.append(_measured(row, folder / str(number)))
+                by_number[number] = _measured(row, folder / str(number), seen)
             except OsnrbenchError as error:
                 named = "" if row.named.name in str(error) else f"{row.named.name}: "
                 raise OsnrbenchError(f"{row.place}: {named}{error}") from None
+            seen.add(by_number[number].traces[0].format)
             progress.update()
+
+    captures = [by_number[number] for number in range(len(rows))]
     for capture in captures:
         if capture.row.baud_gbd is None and any(other.row.baud_gbd for other in captures):
             raise OsnrbenchError(f"{capture.row.place}: baud_gbd is empty; give it for every row, or use --baud-gbd")

@@ -18,6 +18,8 @@ from osnrbench.files import arrays, tables, workbooks
 MAX_LOADED_BYTES = 1 << 30  # of arrays that cannot be read in parts
 MAX_TEXT_BYTES = 256 << 20
 MAX_SAMPLES = 1_000_000_000  # per trace
+SENT_CHECKED = 4096  # values, among which noise leaves far more distinct ones than a constellation has points
+MOST_SENT_POINTS = 256
 SHAPES_LISTED = 12
 SPECTRUM_HEADING = re.compile(r"(?<![a-z])(nm|thz|dbm|wavelength|frequency)(?![a-z])", re.IGNORECASE)
 
@@ -101,6 +103,12 @@ def _no_signal(contents: _Contents, least: int) -> OsnrbenchError:
     )
 
 
+def _holds_symbols_sent(trace: Trace) -> bool:
+    """Whether a trace only repeats the points of a constellation, as the reference beside a received signal does."""
+    head = trace.read(0, SENT_CHECKED)
+    return len(np.unique(head)) <= min(MOST_SENT_POINTS, len(head) // 4)
+
+
 def _signal(contents: _Contents, variable: str | None, least: int) -> list[Trace]:
     """The traces of the variable that the user named, or else of the only one that can be the signal."""
     path = contents.path
@@ -111,6 +119,8 @@ def _signal(contents: _Contents, variable: str | None, least: int) -> list[Trace
     signals = variables.signals_in(contents.channels)
     if contents.is_table and signals:
         return [trace for traces in signals.values() for trace in traces]
+    if len(signals) > 1:
+        signals = {name: traces for name, traces in signals.items() if not _holds_symbols_sent(traces[0])} or signals
     if len(signals) > 1:
         choices = ", ".join(f"{name} ({len(traces)} × {len(traces[0]):,})" for name, traces in signals.items())
         raise OsnrbenchError(

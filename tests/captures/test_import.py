@@ -56,6 +56,20 @@ def test_a_stated_format_measures_a_capture_that_is_too_noisy_to_name(tmp_path):
     assert data.blind_snr.values[0, 0] == -1  # no model learns the label from it
 
 
+def test_cleaner_captures_vouch_for_their_own_format_only(tmp_path):
+    np.save(tmp_path / "noisy.npy", symbols(0, 8.5, count=20_000))
+    rows = [{"file": "noisy.npy", "osnr_db": 12}, {"file": "clean.npy", "osnr_db": 25}]
+    table = write_table(tmp_path / "t.csv", rows)
+    np.save(tmp_path / "clean.npy", symbols(1, 20, "QPSK"))
+    with pytest.raises(OsnrbenchError, match="line 2: noisy.npy: trace 0 cannot be measured"):
+        osnrbench.import_captures(table, tmp_path / "data")
+
+    np.save(tmp_path / "clean.npy", symbols(1, 20, "16QAM"))
+    data = osnrbench.load(osnrbench.import_captures(table, tmp_path / "data"), None, where={"osnr_db": 12})
+    assert set(data.format.values) == {"16QAM"}
+    assert data.snr_db.values == pytest.approx(8.5, abs=0.5)
+
+
 @pytest.mark.parametrize(
     "changes, message",
     [

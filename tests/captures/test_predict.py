@@ -29,6 +29,12 @@ def test_the_command_asks_which_variable_then_gives_the_gsnr_and_a_picture(tmp_p
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_symbols_sent_are_not_taken_for_the_signal(tmp_path):
+    sent = np.sign(Y.real) + 1j * np.sign(Y.imag)
+    savemat(tmp_path / "c.mat", {"X_tx": sent, "Y_tx": sent, "X_rx": X, "Y_rx": Y})
+    assert [found["variable"] for found in osnrbench.predict(tmp_path / "c.mat")] == ["X_rx", "Y_rx"]
+
+
 def test_what_cannot_be_judged_has_nulls_and_a_reason():
     noise = np.random.default_rng(0).normal(size=(5000, 2))
     (found,) = osnrbench.predict(noise, baud_gbd=32, transceiver_snr_db=20)

@@ -183,8 +183,8 @@ def _denser_fit(window: Window, leader: Fit) -> list[Fit]:
 def _ranked(models: list[NoiseModel]) -> Outcome:
     winner = max(models, key=lambda model: standing(model.fit))
     best = winner.fit
-    tied = []
-    twins = []
+    tied: list[Candidate] = []
+    twins: list[Candidate] = []
     for fit in (model.fit for model in models if model.fit.candidate is not best.candidate):
         # Rarity may settle a near tie, but may not overrule the symbols.
         if standing(fit) > standing(best) - MARGIN or fit.evidence > best.evidence + 2 * MARGIN:

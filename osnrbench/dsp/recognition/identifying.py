@@ -175,14 +175,14 @@ def _judge(trace: _Trace, part: Part, may_repeat: bool = True) -> Verdict:
     reason = reason or objections.on_off_keyed(fit, found.dc_power)
     reason = reason or objections.noiseless(trace.values[part.indices[middle]], fit)
     if reason:
-        return trace.refusal(part, reason)
+        return replace(trace.refusal(part, reason), likeliest=objections.likeliest(outcome, reason))
 
     if spoilt:
         window = _window(trace.steady(clean).symbols, clean.indices)
         fit = window.fit(fit.start(), fit.carrier, passes)
     outcome = contest.settle(fit, outcome.twins)
     if reason := trace.objection(window, outcome):
-        return trace.refusal(clean, reason)
+        return replace(trace.refusal(clean, reason), likeliest=objections.likeliest(outcome, reason))
     return measure(clean, window, outcome.winner, outcome.twins)
 
 

@@ -141,6 +141,13 @@ def misfit(window: Window, model: NoiseModel, wanted: str) -> str | None:
     return _unexplained(window.symbols, wanted)
 
 
+def likeliest(outcome: Outcome, reason: str) -> str | None:
+    """The winner's name, if the `reason` for refusing it is only that the symbols are too noisy."""
+    fit = outcome.winner.fit
+    is_blurred = fit.resolution < LEAST_RESOLUTION and reason == doubt(outcome)
+    return fit.candidate.name if is_blurred and fit.candidate.supported else None
+
+
 def doubt(outcome: Outcome) -> str | None:
     """Whether a winner that fits well still cannot be named."""
     fit = outcome.winner.fit

@@ -15,6 +15,7 @@ class Verdict:
         snr_error_db: The standard error of `snr_db`.
         reason: Why there is no answer.
         remark: What else a reader of the answer should know, such as a format that fits as well.
+        likeliest: The format that fits best, if there is no answer only because the noise could hide a denser one.
         entropy_bit: Bits per symbol: log₂ of the number of points, or less if the signal is shaped.
         shaped: Whether inner points were sent more often than outer ones.
         carrier_recovered: Whether the trace came with a steady phase.
@@ -30,6 +31,7 @@ class Verdict:
     snr_error_db: float | None = None
     reason: str | None = None
     remark: str | None = None
+    likeliest: str | None = None
     entropy_bit: float | None = None
     shaped: bool = False
     carrier_recovered: bool | None = None
