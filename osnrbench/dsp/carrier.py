@@ -164,7 +164,7 @@ def recover(
     steps_per_turn = order * ANGLES
     table_db = TABLE_STEP_DB * round(min(snr_db, SHARPEST_DB) / TABLE_STEP_DB)
     table, harmonic = _tables(alphabet.tobytes(), table_db, shaping)
-    radius = np.minimum(abs(symbols) * np.float32(RADII / REACH), RADII - 1).astype(np.uint32)
+    radius = np.fmin(abs(symbols) * np.float32(RADII / REACH), RADII - 1).astype(np.uint32)
     turns = np.arctan2(symbols.imag, symbols.real).astype(float) / (2 * np.pi)
     time = np.arange(count, dtype=float)
 

@@ -43,7 +43,7 @@ def amplitude_counts(symbols: np.ndarray, bins: int, reach: float) -> np.ndarray
         indices[k] = np.int32(min(amplitude * scale, np.float32(bins - 1)))
     counts = np.zeros(bins, np.int32)
     for index in indices:
-        counts[index] += 1
+        counts[min(index, np.uint32(bins - 1))] += 1  # a NaN gives any index
     return counts
 
 

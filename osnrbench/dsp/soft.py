@@ -44,7 +44,8 @@ def nearest(alphabet: bytes, count: int = NEAREST) -> np.ndarray:
 def cell_index(symbols: np.ndarray, cells: int = CELLS, reach: float = REACH) -> np.ndarray:
     """The flat index [I, Q] of each symbol on a square grid over ±`reach`, whose rim takes all beyond."""
     scaled = (symbols.view(F32) + F32(reach)) * F32(cells / (2 * reach))
-    along_axis = scaled.clip(0, cells - 1, out=scaled).astype(np.uint32)
+    np.fmax(scaled, 0, out=scaled)  # unlike `clip`, this also takes a NaN, which would index outside the tables
+    along_axis = np.minimum(scaled, cells - 1, out=scaled).astype(np.uint32)
     return along_axis[::2] * np.uint32(cells) + along_axis[1::2]
 
 

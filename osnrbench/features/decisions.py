@@ -62,7 +62,8 @@ def _interference(error: np.ndarray, mean: np.ndarray, noise: float) -> np.ndarr
 
     # Soft decisions follow part of any distortion, so each correction is enlarged by what they hide.
     visible = max(np.vdot(error, error).real / len(error) / noise, LEAST_VISIBLE)
-    return taps / np.float32(np.vdot(mean, mean).real * visible)
+    energy = np.vdot(mean, mean).real or 1.0  # silence has none, and no taps
+    return taps / np.float32(energy * visible)
 
 
 def equalise(symbols: np.ndarray, format: str, snr_db: float, shaping: float = 0.0) -> Equalised:

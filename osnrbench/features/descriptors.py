@@ -110,7 +110,7 @@ def _residues(equalised: Equalised, power: np.ndarray, noises: Noises) -> Residu
     mean = equalised.decisions.mean
     error = equalised.symbols - mean
     per_symbol = equalised.to_unit_power / len(error)
-    cma_modulus = float(power @ power / power.sum())
+    cma_modulus = float(power @ power / (power.sum() or 1.0))
     lag_1, lag_2, lag_3 = (per_symbol * complex(np.vdot(error[lag:], error[:-lag])) for lag in LAGS)
     return Residues(
         interference=equalised.to_unit_power * float(np.vdot(equalised.taps, equalised.taps).real),

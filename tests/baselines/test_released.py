@@ -18,8 +18,10 @@ from osnrbench.training import recipes, saved
 RELEASED = [name for name in recipes.names() if recipes.released(name)]
 CAPTURES = 24  # of each ranked split, spread over its links and formats
 NONLINEAR_CAPTURES = 3  # each takes half a second, and gives eight examples
-# Processors round differently, which moves an estimate by far less than this. Now and then it flips a decision.
-SAME_DB = 0.02
+# Processors round differently. That moves most estimates by under 0.01 dB, but now and then it flips a decision
+# or a quantised value, which was seen to move one by 0.1 dB.
+USUAL_DB = 0.02
+SAME_DB = 0.15
 SAME_SHARE = 0.9
 
 
@@ -48,7 +50,9 @@ def test_a_released_model_gives_its_submitted_answers(name):
         by_id = {row["id"]: row for row in csv.DictReader(file)}
     submitted = [by_id[id] for id in examples.labels["id"]]
 
-    same = abs(run.estimates.osnr_db - [float(row["osnr_db"]) for row in submitted]) < SAME_DB
+    moved_db = abs(run.estimates.osnr_db - [float(row["osnr_db"]) for row in submitted])
+    assert np.median(moved_db) < USUAL_DB
+    same = moved_db < SAME_DB
     if run.estimates.format is not None:
         same &= run.estimates.format == [row["format"] for row in submitted]
     assert same.mean() >= SAME_SHARE

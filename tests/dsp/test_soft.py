@@ -5,7 +5,7 @@ import pytest
 from laboratory import gaussian
 from plain_decisions import phase_path, soft_decisions
 
-from osnrbench.dsp import carrier, soft
+from osnrbench.dsp import carrier, rings, soft
 from osnrbench.signals.symbols import points
 
 
@@ -59,3 +59,12 @@ def test_the_carrier_is_found_up_to_the_constellations_symmetry(format):
     assert found.offset == pytest.approx(0.011, abs=1e-4)
     agreement = np.vdot(sent, found.symbols * found.turn) / len(sent)
     assert (agreement ** carrier.symmetry(points(format).tobytes())).real > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_values_that_are_not_finite_index_nothing_outside_the_tables(bad):
+    symbols = np.full(100, complex(bad, bad), np.complex64)
+    assert soft.cell_index(symbols).max() < soft.CELLS**2
+    assert rings.amplitude_counts(symbols, 16, 2.0).sum() == 100
+    assert len(carrier.recover(symbols, points("16QAM"), 20).turn) == 100
