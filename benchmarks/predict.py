@@ -2,7 +2,7 @@
 
 python benchmarks/predict.py [SEED [TABLE ...]]
 
-The tables are flaws, sweep, tails, shaped, unsteady, imbalance and strangers. Misses go to standard error.
+The tables are flaws, sweep, tails, shaped, unsteady, imbalance, strangers and limits. Misses go to standard error.
 """
 
 import sys
@@ -175,6 +175,19 @@ def report(label: str, cases: Iterable[Case]) -> None:
     print(f"{row:{len(HEADER) - 9}} {seconds / captures:8.3f}", flush=True)
 
 
+def limits(rng) -> None:
+    """Print the lowest SNR, in steps of 0.5 dB, down to which three captures of 16,000 symbols are all named."""
+
+    def is_named(format, snr_db):
+        return all(identify(lab.capture(rng, format, 16_000, snr_db)[0]).format == format for _ in range(3))
+
+    for format, decodable_db in lab.LOWEST_SNR_DB.items():
+        snr_db = round(2 * decodable_db) / 2
+        while is_named(format, snr_db):
+            snr_db -= 0.5
+        print(f"{format}: {snr_db + 0.5} dB")
+
+
 if __name__ == "__main__":
     seed = int(sys.argv[1]) if len(sys.argv) > 1 else 0
     for table in flaws, sweep, tails, shaped, unsteady, imbalance, strangers:
@@ -182,3 +195,6 @@ if __name__ == "__main__":
             print(f"\n{table.__name__}: {table.__doc__}\n{HEADER}")
             for label, cases in table(np.random.default_rng(seed)):
                 report(label, cases)
+    if "limits" in (sys.argv[2:] or ["limits"]):
+        print("\nlimits: the lowest SNR at which each format is named")
+        limits(np.random.default_rng(seed))

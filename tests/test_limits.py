@@ -63,7 +63,7 @@ def test_small_files_that_claim_huge_arrays(tmp_path):
         file.create_dataset("x", (10**10,), "c16", chunks=True)
     savemat(tmp_path / "a.mat", {"id": np.zeros(270 << 20, np.uint8)}, do_compression=True)
     assert "cut short" in refusal("predict", tmp_path / "a.npz")
-    assert "limit" in refusal("predict", tmp_path / "a.h5")
+    assert "the limit is 1,000,000,000" in refusal("predict", tmp_path / "a.h5")
     for name in "a.npz", "a.mat":
         assert "exceed the limit" in refusal("evaluate", "constellations", "--predictions", tmp_path / name)
 

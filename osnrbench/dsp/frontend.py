@@ -9,6 +9,7 @@ from osnrbench.signals.fourier import fast_length, spectrum_of
 
 # A sample this many times larger than four in five are is a glitch. Gaussian noise never reaches 5.
 GLITCH = 8.0
+_TYPICAL_QUANTILE = 0.8  # those four in five
 _TYPICAL_SAMPLES = 2048
 
 # No hybrid or pair of channels is this unequal. Beyond it, the signal itself lies along one axis.
@@ -76,7 +77,7 @@ def _dc_share(row: np.ndarray) -> float:
     few = _some_finite(row)
     if not few.any():
         return 0.0
-    few /= np.quantile(abs(few), 0.8) or abs(few).max()
+    few /= np.quantile(abs(few), _TYPICAL_QUANTILE) or abs(few).max()
     few = few[abs(few) < GLITCH]
     return float(abs(few.mean()) ** 2 / np.mean(abs(few) ** 2))
 
@@ -98,7 +99,7 @@ def without_glitches(row: np.ndarray) -> np.ndarray:
     if not len(few):
         return np.zeros(len(row), np.complex64)
     level = complex(np.median(few.real), np.median(few.imag))
-    typical = float(np.quantile(abs(few - level), 0.8)) or float(abs(few - level).max()) or 1.0
+    typical = float(np.quantile(abs(few - level), _TYPICAL_QUANTILE)) or float(abs(few - level).max()) or 1.0
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = ((row - level) * (1 / typical)).astype(np.complex64, copy=False)
         scaled[~(abs(scaled) < GLITCH)] = 0

@@ -12,7 +12,8 @@ ONE_AXIS = 0.6  # the improperness from which a waveform is nearer to a real sig
 STILL_AXIS = 0.2  # and from which it leans to one axis more than a usual IQ imbalance makes it
 STRONG_CARRIER = 0.2  # the share of the power; on-off keying has half, and a leaking modulator a tenth at most
 ONLY_TONE = 0.97  # the share of the power in spurs above which nothing else is worth a search
-STRONG_TONE = 0.05
+STRONG_TONE = 0.05  # and from which a tone is worth naming
+LENGTH_MARGIN = 1.5  # on the fewest symbols, since the spectrum's width gives their rate only roughly
 FULL_BAND = 0.8  # of the sample rate, which samples at one per symbol fill
 AXIS_LINE = 0.3  # |E y²| / E|y|² at the best frequency: near 1 along one axis, and 0.1 for QAM
 TONE_WIDTH = 1 / 100  # of the sample rate
@@ -76,8 +77,7 @@ def no_clock(capture: Capture, baud_gbd: float | None) -> str:
         there is no symbol clock at 40 GBd, but one at 32 GBd: ... 100 GS/s
     """
     rate = capture.sample_rate_gsps
-    other = acquire(capture) if baud_gbd else None
-    if other and baud_gbd:
+    if baud_gbd and (other := acquire(capture)):
         found_gbd = other.clock.baud_gbd
         return (
             f"there is no symbol clock at {baud_gbd:g} GBd, but one at {found_gbd:.5g} GBd: the symbol rate or "
@@ -96,7 +96,7 @@ def no_clock(capture: Capture, baud_gbd: float | None) -> str:
     _, width_ghz = edges.occupied_bands(capture)[1]
     if width_ghz > FULL_BAND * rate and blind.kurtosis(samples).max() < NOISE_KURTOSIS:
         return SYMBOLS
-    if capture.samples / rate * width_ghz < 1.5 * blind.MIN_SYMBOLS:
+    if capture.samples / rate * width_ghz < LENGTH_MARGIN * blind.MIN_SYMBOLS:
         return f"the waveform is too short for its bandwidth: at least {blind.MIN_SYMBOLS} symbols are needed"
     if period_ns := patterns.period_ns(capture):
         return f"the waveform repeats every {period_ns:.4g} ns, too soon for its symbol clock to be told apart"

@@ -16,7 +16,7 @@ from osnrbench.dsp.recognition.amplitudes import Start
 from osnrbench.dsp.recognition.candidates import DENSE_POINTS, DENSEST, FLAT_ELLIPTICITY, Candidate
 from osnrbench.dsp.recognition.fitting import Carrier, Fit
 from osnrbench.dsp.recognition.noise import NoiseModel, fit_noise
-from osnrbench.dsp.recognition.twins import MILD_SHAPING_BIT, are_twins, as_twin, rarity
+from osnrbench.dsp.recognition.twins import are_twins, as_twin, is_strongly_shaped, rarity
 from osnrbench.signals.draws import phasor
 
 MARGIN = 7.0  # log-likelihood by which a format must win: odds of 1,000 to 1
@@ -130,13 +130,9 @@ def with_best_walk(window: Window, trial: Fit, passes: int) -> Fit:
     return replace(max(fits, key=evidence), flops=sum(fit.flops for fit in fits))
 
 
-def _is_strongly_shaped(fit: Fit) -> bool:
-    return fit.candidate.entropy_bit(fit.shaping) < fit.candidate.format.bits - MILD_SHAPING_BIT
-
-
 def _may_fill_tails(fit: Fit) -> bool:
     """Whether its points are so blurred, or its outer ones so rare, that they may be a sparser format's noise."""
-    return fit.resolution < BLURRED_RESOLUTION or _is_strongly_shaped(fit)
+    return fit.resolution < BLURRED_RESOLUTION or is_strongly_shaped(fit)
 
 
 def _finalists(fits: list[Fit], allowance: Allowance) -> list[Fit]:
@@ -174,7 +170,7 @@ def _denser_fit(window: Window, leader: Fit) -> list[Fit]:
     is_plain = not leader.shaping and leader.resolution > PLAIN_RESOLUTION
     if len(leader.candidate.points) < DENSE_POINTS or is_plain:
         return []
-    if _is_strongly_shaped(leader):
+    if is_strongly_shaped(leader):
         return [as_twin(leader, DENSEST)]
     fits = [window.fit(start, leader.carrier, FULL_PASSES) for start in _starts(window, [DENSEST])]
     return [max(fits, key=evidence)]

@@ -27,7 +27,7 @@ TWIST_SPREAD = 0.01  # of phase with power, and of each axis's own compression
 RING_SPREAD = 0.012
 PILOT_SPREAD = 0.05
 POINT_SPREAD = 0.05  # of one point alone, in spacings
-FREE_PASSES = 5
+FREE_PASSES = 5  # of soft decisions, in which each point moves by itself
 
 FIRST_PILOT_SHARE = 0.005
 LARGEST_PILOT_SHARE = 0.06

@@ -11,7 +11,7 @@ from osnrbench.dsp.recognition.contest import Outcome, Window
 from osnrbench.dsp.recognition.fitting import Fit
 from osnrbench.dsp.recognition.measuring import measure
 from osnrbench.dsp.recognition.noise import CLEAR_RESOLUTION
-from osnrbench.dsp.recognition.steady import Part
+from osnrbench.dsp.recognition.steady import SAMPLE_SYMBOLS, Part
 from osnrbench.dsp.recognition.verdict import Verdict
 from osnrbench.signals import formats
 from osnrbench.signals.formats import Format
@@ -20,7 +20,6 @@ MIN_SYMBOLS = 500
 MIN_STEADY_SYMBOLS = 400
 MEASURED_SYMBOLS = 1_000_000  # which give the SNR to 0.01 dB
 CONTEST_SYMBOLS = (4096, 16_384)  # the second is used only if the first leaves a doubt
-SAMPLE_SYMBOLS = 4096  # that are enough for a median
 WIDEST_RANGE = 1e12  # of amplitudes above the usual one; oscilloscopes write 9.9e37 for an overflow
 TALLEST_SPIKE = 1e3  # at unit power, which keeps fourth powers within float32
 CLEAR_PASSES = 3  # over the whole trace, which are enough where decisions are sure

@@ -28,7 +28,7 @@ STUCK_RUN = 8  # equal values in a row, which noise never leaves
 BLOCKS = 64  # into which a trace is cut to find its usual level
 SHORTEST_BLOCK = 64
 BLOCK_SAMPLE = 512  # values that are enough for a block's median
-TRACE_SAMPLE = 4096  # and for the whole trace's
+SAMPLE_SYMBOLS = 4096  # and for the whole trace's
 SAME_LEVEL = 0.05  # blocks whose amplitudes differ by less have one level
 GROSS_POWER = 16.0  # times the usual: no constellation reaches so far, and Gaussian noise once in 10⁷ symbols
 TAME_POWER = 5.0  # powers are cut here in averages
@@ -118,7 +118,7 @@ def usual_power(power: np.ndarray) -> float:
     commonest = alike.sum(axis=1).argmax()
     usual = blocks[alike[commonest]]
 
-    median = np.median(usual.ravel()[:: 1 + usual.size // TRACE_SAMPLE])
+    median = np.median(usual.ravel()[:: 1 + usual.size // SAMPLE_SYMBOLS])
     ceiling = 2 * GROSS_POWER * median  # a median power is never much below half the mean
     return max(float(usual.mean(where=usual <= ceiling)), 1e-30)
 

@@ -26,12 +26,17 @@ SPACING_TOLERANCE = 0.07  # at unit power, the spacings of twins agree within th
 RIVALS = 16
 
 
+def is_strongly_shaped(fit: Fit) -> bool:
+    """Whether shaping has made the format's outer points rare."""
+    return fit.candidate.entropy_bit(fit.shaping) < fit.candidate.format.bits - MILD_SHAPING_BIT
+
+
 def rarity(fit: Fit) -> float:
     """The charge for a shaping that links do not use."""
+    if not fit.candidate.is_square:
+        return SHAPED_CROSS_CHARGE if is_strongly_shaped(fit) else 0.0
     bits = fit.candidate.format.bits
     entropy = fit.candidate.entropy_bit(fit.shaping)
-    if not fit.candidate.is_square:
-        return SHAPED_CROSS_CHARGE if entropy < bits - MILD_SHAPING_BIT else 0.0
     shortfall = USUAL_ENTROPY_SHARE * bits - ENTROPY_SLACK_BIT - entropy
     return OVERSHAPED_CHARGE + OVERSHAPED_CHARGE_PER_BIT * shortfall if shortfall > 0 else 0.0
 
